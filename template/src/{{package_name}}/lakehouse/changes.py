@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DateType, NumericType, StringType, TimestampNTZType, TimestampType
 
-from ..transforms.versions import column, comparable, latest_per_key
+from ..transforms.versions import column, comparable, latest_per_key, type_of
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ def find_changes(source: DataFrame, stored: DataFrame, rule: Rule) -> DataFrame 
     """None if there are none: even an empty MERGE leaves a file, and may commit on Databricks."""
     stored = source.limit(0).unionByName(stored, allowMissingColumns=True)  # New columns are NULL.
     time = column(rule.sequence[0])
-    kind = source.select(time).schema[0].dataType
+    kind = type_of(source, rule.sequence[0])
     if isinstance(kind, NumericType | DateType | TimestampType | TimestampNTZType | StringType):
         # Most batches are newer than most stored rows, and Delta then skips those rows' files.
         # As text, a time stays out of Python's zone. A repeated hour reads as the earlier one.

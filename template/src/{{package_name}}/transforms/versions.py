@@ -38,7 +38,7 @@ def latest_per_key(
     best = F.col("__best")
 
     first = column(sequence[0])
-    is_float = df.select(first).dtypes[0][1] in ("float", "double")
+    is_float = type_of(df, sequence[0]).typeName() in ("float", "double")
     unordered = first.isNull() | F.isnan(first) if is_float else first.isNull()
     contradicts = (this["sequence"] == best["sequence"]) & (this["content"] != best["content"])
     differing = [
@@ -58,7 +58,7 @@ def latest_per_key(
         F.when(unordered, no_sequence).when(contradicts, no_winner).otherwise(F.col("__place") == 1)
     )
     # Always true, but not deterministic, so Spark cannot run a later filter ahead of the refusals.
-    barrier = F.spark_partition_id().isNotNull() & (F.spark_partition_id() >= 0)
+    barrier = ~F.isnan(F.spark_partition_id())
     return ranked.where(F.when(barrier, wins)).drop("__place", "__best")
 
 
@@ -90,10 +90,15 @@ def column(name: str) -> Column:
     return F.col(quoted(name))
 
 
+def type_of(df: DataFrame, name: str) -> DataType:
+    """An unknown name gets a blank type, and Spark then reports it in its own words."""
+    types = {field.name.lower(): field.dataType for field in df.schema}
+    return types.get(name.lower(), DataType())
+
+
 def comparable(df: DataFrame, name: str) -> Column:
     """The column in a form that Spark can compare and sort, which maps and variants are not."""
-    types = {field.name.lower(): field.dataType for field in df.schema}
-    return _comparable(column(name), types.get(name.lower(), DataType()))
+    return _comparable(column(name), type_of(df, name))
 
 
 def _comparable(value: Column, kind: DataType) -> Column:
