@@ -1,8 +1,10 @@
 """The writer checks fail on each well-known bug, and pass on correct writers that are not ours."""
 
+from functools import partial
+
 import pytest
 from harness import assert_idempotent, assert_order_independent
-from my_pipeline.lakehouse import overwrite, sql_name
+from my_pipeline.lakehouse import overwrite, sql_name, upsert
 
 NEWEST = "(SELECT id, max_by(status, time) status, max(time) time FROM batch GROUP BY id)"
 GUARDED = "WHEN MATCHED AND s.time > t.time THEN UPDATE SET *"
@@ -92,3 +94,9 @@ def test_correct_writers_pass(frame, new_table):
 def test_ignored_columns_may_differ(frame, new_table):
     batches = [frame((1, "first", 1)), frame((1, "second", 1))]
     assert_order_independent(merging(), batches, new_table, ignore_columns=["status"])
+
+
+def test_a_failure_is_reported_even_if_fewer_batches_are_refused(frame, new_table):
+    batches = [frame((1, "new", 9)), frame((1, "a", 1)), frame((1, "b", 1))]
+    with pytest.raises(AssertionError, match=r"writer failed on batches\[1\], then batches\[2\]"):
+        assert_order_independent(partial(upsert, keys="id", sequence_by="time"), batches, new_table)

@@ -175,3 +175,28 @@ def test_a_new_file_is_processed_once_and_a_refused_one_again(spark, folder, tmp
     run()
     seen = spark.read.parquet(str(tmp_path / "seen")).collect()
     assert sorted(row.order_id for row in seen) == ["1", "2", "3", "4"]
+
+
+def test_an_archive_with_no_rows_does_not_block_later_files(spark, folder, tmp_path):
+    (folder / "1.csv.gz").write_bytes(gzip.compress(b""))
+    (folder / "2.csv").write_text(CLEAN)
+
+    def keep(rows):
+        rows.write.parquet(str(tmp_path / "seen"))
+
+    for_new_csv(spark, folder, COLUMNS, keep, checkpoint=tmp_path / "checkpoint")
+    assert spark.read.parquet(str(tmp_path / "seen")).count() == 2
+
+
+@pytest.mark.parametrize("columns", [["OrderID"], ["OrderID", "description"]])
+def test_a_header_may_be_spaced_where_the_name_is_not(spark, folder, columns):
+    header = "Order ID,De-scription\n"
+    (folder / "a.csv").write_text(f"March\n{header}1,pen\n{header}2,ink\n")
+    assert sorted(row.OrderID for row in read_csv(spark, folder, columns).collect()) == ["1", "2"]
+
+
+@pytest.mark.parametrize("columns", [["price_€", "price_$"], ["id", "€"], [], "id"])
+def test_names_that_a_header_cannot_tell_apart_are_refused(spark, folder, columns):
+    (folder / "a.csv").write_text("id,price_€\n1,5\n")
+    with pytest.raises(InputError, match="differ in letters or digits"):
+        read_csv(spark, folder, columns)

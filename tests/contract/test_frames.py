@@ -67,6 +67,14 @@ def test_order_and_tolerance_on_request(values):
     )
 
 
+def test_rows_within_tolerance_are_paired_whenever_they_can_be(values):
+    actual = values("array<double>", [1.0, 1.05], [1.01, 0.95])
+    expected = values("array<double>", [1.0, 1.0], [1.01, 1.12])
+    assert_frames_equal(actual, expected, float_tolerance=0.1)
+    with pytest.raises(AssertionError, match="The rows differ"):
+        assert_frames_equal(actual, expected, float_tolerance=0.06)
+
+
 def test_a_failure_shows_only_what_differs(frame):
     with pytest.raises(AssertionError) as failure:
         assert_frames_equal(frame((1, "a", 1), (2, "b", 2)), frame((2, None, 2), (1, "a", 1)))

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from harness import assert_idempotent
 from my_pipeline.lakehouse import InputError, overwrite, read_table, sql_name, upsert, write_parquet
@@ -47,3 +49,16 @@ def test_no_write_lands_on_files_of_another_kind(spark, frame, tmp_path):
 def test_an_absent_table_is_named(spark, table):
     with pytest.raises(InputError, match=f"Cannot read {table}: there is no such table"):
         read_table(spark, table)
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("main.`a-b`.`c``.d`", "`main`.`a-b`.`c``.d`"),
+        ("s3://bucket/t/", "delta.`s3://bucket/t`"),
+        ("dbfs:/t", "delta.`dbfs:/t`"),
+        ("run-10:15/t", "delta.`{here}/run-10:15/t`"),
+    ],
+)
+def test_a_name_a_uri_and_a_path_are_told_apart(table, expected):
+    assert sql_name(table) == expected.format(here=Path.cwd())

@@ -55,6 +55,29 @@ def test_mine(spark):
     assert "test_own.py hides the harness's" in project.run(".venv/bin/pytest build/test_own.py")
 
 
+def test_a_first_test_that_skips_the_fixture_is_undone_too(project):
+    project.write(
+        "build/test_direct.py",
+        """
+from my_pipeline.lakehouse import get_spark
+
+def test_first():
+    get_spark().range(1).createTempView("mess")
+
+def test_second():
+    assert not get_spark().catalog.tableExists("mess")
+""",
+    )
+    assert "2 passed" in project.run(".venv/bin/pytest build/test_direct.py")
+
+
+def test_the_plugin_loads_none_of_the_project_before_coverage_can_start(project):
+    load = "import sys, harness; [__import__(p) for p in harness.pytest_plugins]; print(*sys.modules)"
+    modules = project.run(f".venv/bin/python -c '{load}'", PYTHONPATH="tests").split()
+    assert "harness.plugin" in modules
+    assert "my_pipeline" not in modules
+
+
 def test_test_tuning_does_not_reach_a_job_that_a_test_starts(project):
     project.write(
         "build/test_job.py",

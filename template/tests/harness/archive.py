@@ -24,8 +24,7 @@ def find(launch: jvm.Launch) -> Path | None:
 
 
 def _folder(launch: jvm.Launch) -> Path:
-    folder: Path = lakehouse("machine").cache_entry("archives", launch.key(), keep=5)
-    return folder
+    return lakehouse.machine.cache_entry("archives", launch.key(), keep=5)
 
 
 def make_in_background() -> None:
@@ -40,7 +39,7 @@ def make_in_background() -> None:
 
 
 def make() -> None:
-    launch = jvm.Launch(lakehouse("machine").find_java(), lakehouse("jars").delta_jars(), True)
+    launch = jvm.Launch(lakehouse.machine.find_java(), lakehouse.jars.delta_jars(), True)
     folder = _folder(launch)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -49,21 +48,18 @@ def make() -> None:
         work = folder / "work"
         shutil.rmtree(work, ignore_errors=True)
         work.mkdir()
-        with jvm.start(launch.command(f"-XX:ArchiveClassesAtExit={work}/new.jsa"), work) as process:
-            gateway = jvm.connect(work, lambda: process.poll() is None)
-            session = lakehouse("session")
-            settings = session.DELTA_SETTINGS | session.LOCAL_SETTINGS | TUNED
+        new = work / "new.jsa"
+        process, gateway = jvm.start(launch.command(f"-XX:ArchiveClassesAtExit={new}"), work)
+        with process:
+            settings = lakehouse.session.DELTA_SETTINGS | lakehouse.session.LOCAL_SETTINGS | TUNED
             spark = classic_session(gateway, jvm.start_context(gateway, settings, work), True)
-            rows = spark.createDataFrame(
-                [(1, "a", 1.5), (2, None, 2.5)], "k int, v string, n double"
-            )
+            rows = spark.createDataFrame([(1, "a", 1.5), (2, None, 2.5)], ["k", "v", "n"])
             totals = rows.groupBy("k").agg(F.sum(F.col("n").cast("decimal(9,2)")), F.count("v"))
             rows.join(totals, "k", "left").orderBy(F.lower(F.trim("v"))).collect()
             for batch in (rows, rows.withColumn("n", F.col("n") + 1)):
-                lakehouse("merge").upsert(batch, work / "table", keys="k", sequence_by="n")
-            lakehouse("tables").read_table(spark, work / "table").collect()
+                lakehouse.upsert(batch, work / "table", keys="k", sequence_by="n")
+            lakehouse.read_table(spark, work / "table").collect()
         if process.returncode == 0:
-            new = work / "new.jsa"
             new.replace(folder / f"{new.stat().st_size}.jsa")
         shutil.rmtree(work)
 

@@ -4,16 +4,13 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pyspark
 import pytest
 from pyspark.sql import SparkSession
-
-from .isolation import Isolation
-from .project import lakehouse
 
 if TYPE_CHECKING:
     from .local import LocalEngine
@@ -30,6 +27,7 @@ class Run:
         self.name: str = config.known_args_namespace.spark
         self.is_local = self.name in LOCAL_ENGINES
         self._sharing = True
+        self._test: ExitStack | None = None
         build = SparkSession.Builder.getOrCreate
 
         def get_or_create(builder: SparkSession.Builder) -> SparkSession:
@@ -46,12 +44,14 @@ class Run:
 
     def check(self) -> None:
         """Stop the run with one message if this machine cannot start the engine."""
-        on_databricks = lakehouse("session").on_databricks()
+        from .project import lakehouse
+
+        on_databricks = lakehouse.session.on_databricks()
         try:
-            lakehouse("machine").check_install()
+            lakehouse.machine.check_install()
             if self.is_local and not on_databricks:
-                lakehouse("machine").find_java()
-        except lakehouse("errors").SetupError as error:
+                lakehouse.machine.find_java()
+        except lakehouse.SetupError as error:
             raise pytest.UsageError(error) from error
         if not (self.is_local or self.name == "databricks" or self.name.startswith("sc://")):
             known = ", ".join(LOCAL_ENGINES)
@@ -85,18 +85,31 @@ class Run:
 
     @cached_property
     def spark(self) -> SparkSession:
+        from .isolation import Isolation
+        from .project import lakehouse
+
         try:
             with self.not_sharing():
                 users_own = SparkSession.getActiveSession() if self.is_local else None
                 spark = users_own or self.engine.session()
-        except lakehouse("errors").SetupError as error:  # Once, and not for each test.
+        except lakehouse.SetupError as error:  # Once, and not for each test.
             pytest.exit(str(error), returncode=pytest.ExitCode.USAGE_ERROR)
         self._patch.setattr(spark, "stop", lambda: None)  # A job under test may end with this.
+        self._isolation = Isolation(spark, self.engine.own_schemas)
+        if self._test:  # It asked by way of get_spark(), and not of the fixture.
+            self._test.enter_context(self._isolation.undoing())
         return spark
 
-    @cached_property
-    def isolation(self) -> Isolation:
-        return Isolation(self.spark, self.engine.own_schemas)
+    @contextmanager
+    def isolating(self) -> Iterator[None]:
+        """Undo what one test does, whether Spark starts before it or during it."""
+        if not self.is_local:
+            _ = self.spark  # No test may run outside the scratch schema.
+        with ExitStack() as self._test:
+            if "spark" in vars(self):
+                self._test.enter_context(self._isolation.undoing())
+            yield
+        self._test = None
 
     @contextmanager
     def not_sharing(self) -> Iterator[None]:

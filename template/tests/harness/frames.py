@@ -4,12 +4,10 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from prettytable import PrettyTable
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame
 
 ROWS_SHOWN = 10
 Values = tuple[Any, ...]
@@ -23,13 +21,13 @@ class Contents:
     rows: list[Values]
 
     @classmethod
-    def of(cls, df: "DataFrame") -> "Contents":
+    def of(cls, df: DataFrame) -> "Contents":
         return cls(df.dtypes, [_plain(row) for row in df.collect()])
 
 
 def assert_frames_equal(
-    actual: "DataFrame",
-    expected: "DataFrame",
+    actual: DataFrame,
+    expected: DataFrame,
     *,
     check_row_order: bool = False,
     float_tolerance: float = 0.0,
@@ -98,14 +96,23 @@ def _unmatched(
     ours, theirs = Counter(left), Counter(right)
     if not tolerance:
         return list((ours - theirs).elements()), list((theirs - ours).elements())
-    only_left, only_right = [], sorted(right, key=_order)
-    for row in sorted(left, key=_order):
-        match = next((other for other in only_right if _close(row, other, tolerance)), None)
-        if match is None:
-            only_left.append(row)
-        else:
-            only_right.remove(match)
-    return only_left, only_right
+    free, taken = dict(enumerate(sorted(right, key=_order))), {}
+
+    def place(row: Values, tried: set[int]) -> bool:
+        """Give the row a close one, if need be by moving that one's partner to another."""
+        for index, other in free.items():
+            if _close(row, other, tolerance):
+                taken[index] = free.pop(index), row
+                return True
+        for index, (other, partner) in taken.items():
+            if index not in tried and _close(row, other, tolerance):
+                tried.add(index)
+                if place(partner, tried):
+                    taken[index] = other, row
+                    return True
+        return False
+
+    return [row for row in sorted(left, key=_order) if not place(row, set())], [*free.values()]
 
 
 def _pair_up(left: list[Values], right: list[Values]) -> list[tuple[Values | None, Values | None]]:

@@ -84,7 +84,7 @@ class Isolation:
             return [tuple(row) for row in self.spark.sql(query).collect()]
 
         def name(*parts: str) -> str:
-            return ".".join(map(lakehouse("tables").quoted, parts))
+            return ".".join(map(lakehouse.tables.quoted, parts))
 
         schemas, objects = self.own_schemas, []
         if schemas is None:

@@ -7,7 +7,6 @@ import struct
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,13 +36,9 @@ class Launch:
     tuned: bool
 
     def command(self, *options: str) -> list[str]:
-        java = [
-            *lakehouse("session").JAVA_OPTIONS,
-            *(TUNED_OPTIONS if self.tuned else []),
-            *options,
-        ]
+        java = [*lakehouse.session.JAVA_OPTIONS, *(TUNED_OPTIONS if self.tuned else []), *options]
         return [
-            str(lakehouse("machine").SPARK_HOME / "bin" / "spark-submit"),
+            str(lakehouse.machine.SPARK_HOME / "bin" / "spark-submit"),
             *["--driver-memory", os.environ.get("SPARK_DRIVER_MEMORY", "2g")],
             *["--driver-class-path", os.pathsep.join(map(str, self.jars))],
             *["--driver-java-options", shlex.join(java)],
@@ -51,17 +46,17 @@ class Launch:
         ]
 
     def key(self, *more: object) -> str:
-        files = [self.java, *self.jars, *sorted(lakehouse("machine").SPARK_HOME.glob("jars/*"))]
+        files = [self.java, *self.jars, *sorted(lakehouse.machine.SPARK_HOME.glob("jars/*"))]
         stamps = [(file, file.stat().st_mtime_ns, file.stat().st_size) for file in files]
         return hashlib.sha256(repr([self.command(), stamps, more]).encode()).hexdigest()[:24]
 
 
-def start(command: list[str], folder: Path) -> "subprocess.Popen[bytes]":
+def start(command: list[str], folder: Path) -> tuple[subprocess.Popen[bytes], ClientServer]:
     """The JVM writes its port and secret into the folder, and exits when its input is closed."""
-    environment = os.environ | lakehouse("machine").spark_environment()
+    environment = os.environ | lakehouse.machine.spark_environment()
     environment["_PYSPARK_DRIVER_CONN_INFO_PATH"] = str(folder / "connection")
     with (folder / "jvm.log").open("w") as log:
-        return subprocess.Popen(
+        process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=log,
@@ -69,14 +64,15 @@ def start(command: list[str], folder: Path) -> "subprocess.Popen[bytes]":
             env=environment,
             start_new_session=True,  # Out of the reach of Ctrl-C.
         )
-
-
-def connect(folder: Path, is_running: Callable[[], bool]) -> ClientServer:
     while not (folder / "connection").exists():
-        if not is_running():
-            log = "\n".join((folder / "jvm.log").read_text(errors="replace").splitlines()[:5])
-            raise lakehouse("errors").SetupError(f"Java stopped before Spark started:\n{log}")
+        if process.poll() is not None:
+            said = "\n".join((folder / "jvm.log").read_text(errors="replace").splitlines()[:5])
+            raise lakehouse.SetupError(f"Java stopped before Spark started:\n{said}")
         time.sleep(0.01)
+    return process, connect(folder)
+
+
+def connect(folder: Path) -> ClientServer:
     details = (folder / "connection").read_bytes()
     port, secret = struct.unpack("!i", details[:4])[0], details[8:].decode()
     # Set for this call only: a job that a test starts must get a Spark of its own.

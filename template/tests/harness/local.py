@@ -32,18 +32,17 @@ class LocalEngine:
         # No sooner, as a Connect client's threads would retry a dead server for minutes.
         atexit.register(self._clean_up)
 
-        session = lakehouse("session")
-        settings = session.LOCAL_SETTINGS | (STOCK if name == "stock" else TUNED)
+        settings = lakehouse.session.LOCAL_SETTINGS | (STOCK if name == "stock" else TUNED)
         try:
-            jars = lakehouse("jars").delta_jars(connect=name == "connect" and HAS_DELTA_CONNECT)
-            settings |= session.DELTA_SETTINGS
-        except lakehouse("errors").SetupError as error:  # Transform tests can still run.
+            jars = lakehouse.jars.delta_jars(connect=name == "connect" and HAS_DELTA_CONNECT)
+            settings |= lakehouse.session.DELTA_SETTINGS
+        except lakehouse.SetupError as error:  # Transform tests can still run.
             jars, self.delta_problem = [], str(error)
         if name == "connect":
             self._address, server = connect_server(with_delta=bool(jars) and HAS_DELTA_CONNECT)
             settings |= server
 
-        launch = jvm.Launch(lakehouse("machine").find_java(), jars, tuned=name != "stock")
+        launch = jvm.Launch(lakehouse.machine.find_java(), jars, tuned=name != "stock")
         usable = jars and name in ("local", "warm")
         classes = archive.find(launch) if usable else None
         options = [f"-XX:SharedArchiveFile={classes}"] if classes else []
@@ -59,8 +58,7 @@ class LocalEngine:
             folder, gateway = self._warm.folder, self._warm.gateway
         else:
             folder = self._tables
-            self._process = process = jvm.start(launch.command(*options), folder)
-            gateway = jvm.connect(folder, lambda: process.poll() is None)
+            self._process, gateway = jvm.start(launch.command(*options), folder)
         return gateway, jvm.start_context(gateway, settings, folder)
 
     def session(self) -> SparkSession:

@@ -11,8 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from .project import PACKAGE
-
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption(
@@ -28,7 +26,7 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     if (chosen := config.getoption("mutate")) is None:
         return None
     source = config.rootpath / "src"
-    transforms = sorted(source.glob(f"{PACKAGE}/transforms/**/*.py"))
+    transforms = sorted(source.glob("*/transforms/**/*.py"))
     files = [Path(chosen).resolve()] if chosen else transforms
     if not all(file.is_file() and file.is_relative_to(source) for file in files):
         raise pytest.UsageError(f"--mutate is {chosen}. Expected a Python file under {source}.")

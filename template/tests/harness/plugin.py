@@ -46,11 +46,7 @@ def new_table(spark: SparkSession, pytestconfig: pytest.Config) -> Callable[[], 
 @pytest.fixture(autouse=True)
 def _isolate(request: pytest.FixtureRequest) -> Iterator[None]:
     """Wider fixtures are set up before this one, so what they made stays."""
-    run = request.config.stash[RUN]
-    if "spark" in vars(run):  # It has been started.
-        with run.isolation.undoing():
-            yield
-    else:
+    with request.config.stash[RUN].isolating():
         yield
 
 

@@ -29,19 +29,19 @@ class RemoteEngine:
                 url = urlsplit(self.name)  # The client would retry a wrong address for minutes.
                 socket.create_connection((url.hostname, url.port or 15002), timeout=10).close()
                 os.environ["SPARK_REMOTE"] = self.name
-            self._spark: SparkSession = lakehouse("session").get_spark()
+            self._spark = lakehouse.get_spark()
             if self.name != "databricks":
                 self.catalog = self.catalog or self._spark.catalog.currentCatalog()
             self._use_scratch_schema()
         except Exception as error:
-            cause = lakehouse("errors").first_line(error)
+            cause = lakehouse.errors.first_line(error)
             problem = f"Cannot run tests on {self.name.partition(';')[0]}: {cause}"
-            raise lakehouse("errors").SetupError(problem) from error
+            raise lakehouse.SetupError(problem) from error
         return self._spark
 
     def _use_scratch_schema(self) -> None:
         if self.catalog:
-            schema = f"{lakehouse('tables').quoted(self.catalog)}.pytest_{uuid4().hex}"
+            schema = f"{lakehouse.tables.sql_part(self.catalog)}.pytest_{uuid4().hex}"
             self._spark.sql(f"CREATE SCHEMA {schema}")
             self.own_schemas.append(schema)
             self._spark.sql(f"USE {schema}")

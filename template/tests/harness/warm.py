@@ -17,7 +17,6 @@ from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
-from py4j.clientserver import ClientServer
 from py4j.protocol import Py4JError
 
 from . import jvm
@@ -38,13 +37,11 @@ class WarmJvm:
             self.folder = Path(tempfile.mkdtemp(prefix="jvm-", dir=slot))
             idle_seconds = os.environ.get("SPARK_WARM_IDLE_SECONDS", "1800")
             keeper = [sys.executable, "-I", str(Path(__file__).with_name("keeper.py"))]
-            options = [
-                *options,
-                "-XX:TieredStopAtLevel=4",
-            ]  # Here the full compiler has time to pay.
-            command = [*keeper, str(self.folder), idle_seconds, *launch.command(*options)]
-            process = jvm.start(command, self.folder)
-            self.gateway: ClientServer = jvm.connect(self.folder, lambda: process.poll() is None)
+            # Here the full compiler has time to pay.
+            java = launch.command(*options, "-XX:TieredStopAtLevel=4")
+            _, self.gateway = jvm.start(
+                [*keeper, str(self.folder), idle_seconds, *java], self.folder
+            )
         self._properties = self.gateway.jvm.java.lang.System.getProperties().clone()
 
     def _reuse(self, slot: Path) -> bool:
@@ -53,7 +50,7 @@ class WarmJvm:
             idle.unlink()
             if key == self._key:
                 with suppress(Py4JError, OSError):  # It was killed.
-                    self.folder, self.gateway = idle.parent, jvm.connect(idle.parent, lambda: False)
+                    self.folder, self.gateway = idle.parent, jvm.connect(idle.parent)
                     return True
         return False
 
@@ -78,14 +75,14 @@ class WarmJvm:
 
 def stop_all() -> int:
     """Stop every warm JVM of this user, and say how many there were."""
-    slots = lakehouse("machine").cache_entry("warm", "stop", keep=64).parent
+    slots = lakehouse.machine.cache_entry("warm", "stop", keep=64).parent
     return sum(_empty(slot) for slot in slots.iterdir())
 
 
 def _claim_slot(root: Path) -> tuple[Path, IO[str]]:
     checkout = hashlib.sha256(bytes(root)).hexdigest()[:16]
     for number in count():
-        slot = lakehouse("machine").cache_entry("warm", f"{checkout}-{number}", keep=64)
+        slot = lakehouse.machine.cache_entry("warm", f"{checkout}-{number}", keep=64)
         lock = (slot / "lock").open("w")
         with suppress(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -5,14 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import combinations, permutations
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from pyspark.sql import DataFrame
 
 from .causes import cause_of
 from .frames import Contents, difference
-from .project import lakehouse
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
 
 Table = str | Path
 # Each step is one call of the writer, given the batches at these positions joined together.
@@ -60,8 +57,8 @@ def assert_idempotent(write: Callable[[], object], *tables: Table, no_commit: bo
 
 
 def assert_order_independent(
-    write: Callable[["DataFrame", Table], object],
-    batches: Sequence["DataFrame"],
+    write: Callable[[DataFrame, Table], object],
+    batches: Sequence[DataFrame],
     new_table: Callable[[], Table],
     ignore_columns: Sequence[str] = (),
 ) -> None:
@@ -102,8 +99,14 @@ def assert_order_independent(
 
     everything = tuple(range(len(batches)))
     if failure := first_failure(everything):
-        fewer = (c for size in range(2, len(batches)) for c in combinations(everything, size))
-        raise AssertionError(next(filter(None, map(first_failure, fewer)), failure))
+        for fewer in (c for size in range(2, len(batches)) for c in combinations(everything, size)):
+            try:
+                smaller = first_failure(fewer)
+            except Exception:  # The writer may rightly refuse these without the others.
+                continue
+            if smaller:
+                raise AssertionError(smaller)
+        raise AssertionError(failure)
 
 
 def _variations(plain: Schedule) -> Iterator[tuple[Schedule, str]]:
@@ -135,20 +138,19 @@ def _explain(error: Exception) -> str:
     return f"a batch has two rows for one key.\n{DEDUPLICATE}" if duplicates else cause_of(error)
 
 
-def _union(first: "DataFrame", second: "DataFrame") -> "DataFrame":
+def _union(first: DataFrame, second: DataFrame) -> DataFrame:
     return first.unionByName(second, allowMissingColumns=True)
 
 
 def _contents(table: Table, ignored: Sequence[str] = ()) -> Contents:
-    df = lakehouse("tables").find_table(_spark(), table)
+    from .project import lakehouse
+
+    df = lakehouse.tables.find_table(lakehouse.get_spark(), table)
     return Contents([], []) if df is None else Contents.of(df.drop(*ignored))
 
 
 def _version(table: Table) -> int:
-    history = _spark().sql(f"DESCRIBE HISTORY {lakehouse('tables').sql_name(table)} LIMIT 1")
+    from .project import lakehouse
+
+    history = lakehouse.get_spark().sql(f"DESCRIBE HISTORY {lakehouse.sql_name(table)} LIMIT 1")
     return int(history.collect()[0].version)
-
-
-def _spark() -> "SparkSession":
-    session: SparkSession = lakehouse("session").get_spark()
-    return session

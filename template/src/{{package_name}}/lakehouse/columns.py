@@ -6,9 +6,9 @@ from collections import Counter
 from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType, DataType, DecimalType, MapType, NullType, StructType
 
-from ..transforms.versions import column, quoted
+from ..transforms.versions import column
 from .errors import InputError
-from .tables import Table, plain, sql_name
+from .tables import Table, sql_name, sql_part
 
 INTEGER_DIGITS = {"tinyint": 3, "smallint": 5, "int": 10, "bigint": 19}
 WIDER = {
@@ -21,7 +21,9 @@ WIDER = {
 
 
 def check_names(source: DataFrame, named: list[str]) -> None:
-    counts = Counter(plain(name).lower() for name in source.columns)
+    for name in source.columns:
+        sql_part(name)  # Refuses now what a later MERGE would.
+    counts = Counter(name.lower() for name in source.columns)
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise InputError(f"the source has more than one column named {', '.join(repeated)}.")
     if unknown := [name for name in named if name.lower() not in counts]:
@@ -29,7 +31,7 @@ def check_names(source: DataFrame, named: list[str]) -> None:
 
 
 def check_typed(columns: StructType) -> None:
-    """Delta silently drops a new column that has no type, such as a bare `lit(None)`."""
+    """A new column with no type, such as a bare `lit(None)`, could never take a value."""
     for field in columns:
         if re.search(r"(^|[<:,])void($|[>,])", field.dataType.simpleString()):
             raise InputError(f"the new column {field.name} has no type. Cast it to one.")
@@ -78,7 +80,7 @@ def lacking_columns(source: DataFrame, stored: DataFrame, table: Table) -> list[
     if not lacking:
         return []
     # Delta hides which columns it generates, but the plan of an insert shows what each would get.
-    given = [plain(quoted(name)) for name in stored.columns if name not in lacking]
+    given = [sql_part(name) for name in stored.columns if name not in lacking]
     plan = source.sparkSession.sql(
         f"EXPLAIN MERGE INTO {sql_name(table)} t USING {sql_name(table)} s ON false"
         f" WHEN NOT MATCHED THEN INSERT ({', '.join(given)}) VALUES (s.{', s.'.join(given)})"

@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
-from .csv_layout import Layout, find_layouts, longest_word, reader
+from .csv_layout import Folder, Layout, find_layouts, may_name
 from .errors import InputError, refusals
 from .tables import absolute, escape_glob, matches
 
@@ -28,7 +28,7 @@ def read_csv(
     NULL. A file that cannot be read with certainty raises InputError.
     """
     check_folder(spark, absolute(folder))
-    return read_files(spark, absolute(folder), None, columns, encoding)
+    return read_files(Folder(spark, absolute(folder), columns, encoding))
 
 
 def check_folder(spark: SparkSession, path: str) -> None:
@@ -44,40 +44,29 @@ def check_folder(spark: SparkSession, path: str) -> None:
                 log.warning("Not read, as its name does not end in .csv: %s", unquote(file))
 
 
-def read_files(
-    spark: SparkSession, path: str, files: list[str] | None, columns: Sequence[str], encoding: str
-) -> DataFrame:
+def read_files(folder: Folder, files: list[str] | None = None) -> DataFrame:
     """As `read_csv`, for only these of the folder's files, or for all."""
-    with refusals(f"read {path}"):
-        layouts = find_layouts(spark, path, files, columns, encoding)
-    frames = [_read(spark, path, *group, columns, encoding) for group in layouts.items()]
+    with refusals(f"read {folder.path}"):
+        frames = [_read(folder, *group) for group in find_layouts(folder, files).items()]
     if not frames:
-        return spark.createDataFrame([], _text([*columns, "_file", "_malformed"]))
+        return folder.spark.createDataFrame([], _text([*folder.columns, "_file", "_malformed"]))
     return reduce(lambda a, b: a.union(b), frames)
 
 
-def _read(
-    spark: SparkSession,
-    path: str,
-    layout: Layout,
-    files: list[str],
-    columns: Sequence[str],
-    encoding: str,
-) -> DataFrame:
+def _read(folder: Folder, layout: Layout, files: list[str]) -> DataFrame:
     cells = [f"cell{index}" for index in range(len(layout.header))]
     rows = (
-        reader(spark, encoding)
+        folder.reader()
         .options(escape='"', ignoreLeadingWhiteSpace=True, ignoreTrailingWhiteSpace=True)
         .options(sep=layout.separator, header=not layout.has_title, maxColumns=layout.most_cells)
         .options(multiLine=bool(layout.line_end), columnNameOfCorruptRecord="_malformed")
-        .csv(escape_glob(path), schema=_text([*cells, "_malformed"]), lineSep=layout.line_end)
+        .csv(escape_glob(folder.path), _text([*cells, "_malformed"]), lineSep=layout.line_end)
         .withColumn("_file", F.col("_metadata.file_path"))
         .where(F.col("_file").isin(files))
     )
     wanted = [F.col(cells[index]) for index in layout.positions]
     text = F.concat_ws("", *cells)
-    # The first test only spares most rows the second.
-    is_header = F.lower(F.coalesce(wanted[0], F.lit(""))).contains(longest_word(columns[:1])) & (
+    is_header = may_name(F.coalesce(wanted[0], F.lit("")), folder.columns[0]) & (
         F.regexp_replace(F.lower(text), r"[^\p{L}\p{N}]", "") == "".join(layout.header)
     )
     if layout.has_title:
@@ -91,7 +80,7 @@ def _read(
     # This reads every cell. Spark counts a row's fields only when no column is pruned.
     is_blank = (text == "") & ~F.coalesce("_malformed", F.lit("")).rlike(r'[^\s,;|"]')
     return rows.where(~is_header & ~is_blank).select(
-        *[value.alias(name) for value, name in zip(wanted, columns, strict=True)],
+        *[value.alias(name) for value, name in zip(wanted, folder.columns, strict=True)],
         F.url_decode(F.replace("_file", F.lit("+"), F.lit("%2B"))).alias("_file"),
         F.regexp_replace("_malformed", r"^[\r\n]+|[\r\n]+$", "").alias("_malformed"),
     )

@@ -7,19 +7,34 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from pyspark.sql import DataFrame, DataFrameReader, Row, SparkSession
+from pyspark.sql import Column, DataFrame, DataFrameReader, Row, SparkSession
 from pyspark.sql import functions as F
 
 from .errors import InputError, first_line
 from .tables import escape_glob
 
-CSV_FILES = "*.[cC][sS][vV]{,.gz}"
+CSV_FILES = {"recursiveFileLookup": "true", "pathGlobFilter": "*.[cC][sS][vV]{,.gz}"}
 SEPARATORS = ",;\t|"
 MAX_LINE_BYTES = 10_000_000
 MAX_COLUMNS = 2_000
 QUOTED = r'"(?:[^"]++|"")*+"'
 # A line whose quotes all enclose whole fields says nothing about the lines around it.
 CLOSED_LINE = rf'^(?:[^"]++|(?<![^{SEPARATORS}]){QUOTED}(?![^{SEPARATORS}]))*+$'
+
+
+@dataclass(frozen=True)
+class Folder:
+    spark: SparkSession
+    path: str
+    columns: Sequence[str]
+    encoding: str
+
+    @property
+    def is_utf8(self) -> bool:
+        return _bare(self.encoding) == "utf8"
+
+    def reader(self) -> DataFrameReader:
+        return self.spark.read.options(**CSV_FILES, encoding=self.encoding)
 
 
 @dataclass(frozen=True)
@@ -32,38 +47,27 @@ class Layout:
     most_cells: int
 
 
-def reader(spark: SparkSession, encoding: str) -> DataFrameReader:
-    return spark.read.options(recursiveFileLookup=True, pathGlobFilter=CSV_FILES, encoding=encoding)
-
-
-def find_layouts(
-    spark: SparkSession, path: str, files: list[str] | None, columns: Sequence[str], encoding: str
-) -> dict[Layout, list[str]]:
+def find_layouts(folder: Folder, files: list[str] | None) -> dict[Layout, list[str]]:
     """The files that have rows, grouped by how they are to be read."""
-    names = [_bare(name) for name in columns]
-    if not names or not all(names) or isinstance(columns, str):
-        raise InputError(f"columns is {columns!r}. Expected a list of names.")
-    is_utf8 = _bare(encoding) == "utf8"
-    lines = _lines(spark, path, encoding, is_utf8)
+    columns, names = folder.columns, {_bare(name) for name in folder.columns}
+    if isinstance(columns, str) or not 0 < len(names - {""}) == len(columns):
+        raise InputError(f"columns is {columns!r}. List names that differ in letters or digits.")
+    lines = _lines(folder)
     if files is not None:
         lines = lines.where(F.col("file").isin(files))
 
-    survey = sorted(_survey(lines, columns, is_utf8).collect())
-    if gone := set(files or ()) - {found.file for found in survey}:
-        raise InputError(f"{unquote(min(gone))} is no longer there.")
-
     layouts = defaultdict(list)
-    for found in survey:
+    for found in sorted(_survey(lines, folder).collect()):
         name = unquote(found.file)
         if found.undecodable:
             raise InputError(
-                f"{name} is not {encoding} text.\n"
+                f"{name} is not {folder.encoding} text.\n"
                 "Save it as UTF-8, or name its encoding, such as cp1252, with the encoding option."
             )
         if found.longest > MAX_LINE_BYTES:
             raise InputError(f"{name} has a line of over {MAX_LINE_BYTES:,} bytes, the limit.")
         if found.headers:
-            layouts[_layout(found, columns, is_utf8)].append(found.file)
+            layouts[_layout(found, folder)].append(found.file)
         elif found.has_text:
             top = lines.where(F.col("file") == found.file).select("line").head(50)
             _match_header([row.line for row in top], name, columns)
@@ -71,19 +75,19 @@ def find_layouts(
     return layouts
 
 
-def _lines(spark: SparkSession, path: str, encoding: str, is_utf8: bool) -> DataFrame:
+def _lines(folder: Folder) -> DataFrame:
     try:
-        if is_utf8:
-            lines = reader(spark, encoding).text(escape_glob(path), lineSep="\n")
+        if folder.is_utf8:
+            lines = folder.reader().text(escape_glob(folder.path), lineSep="\n")
         else:  # Only the CSV reader decodes, so it is told of no separator or quote.
-            whole = reader(spark, encoding).options(multiLine=True, sep="\x01\x02", quote="")
-            lines = whole.csv(escape_glob(path), schema="value string", lineSep="\n")
+            whole = folder.reader().options(multiLine=True, sep="\x01\x02", quote="")
+            lines = whole.csv(escape_glob(folder.path), schema="value string", lineSep="\n")
             lines.head()
     except Exception as error:
         if not re.search("CHARSET|Charset|UnsupportedEncoding", str(error)):
             raise
         raise InputError(
-            f"Spark cannot read the encoding {encoding}: {first_line(error)}\n"
+            f"Spark cannot read the encoding {folder.encoding}: {first_line(error)}\n"
             "Use a Java charset name. On a cluster, most need spark.sql.legacy.javaCharsets=true."
         ) from error
     text = F.expr(r"trim(TRAILING '\r' FROM value)")
@@ -96,16 +100,17 @@ def _lines(spark: SparkSession, path: str, encoding: str, is_utf8: bool) -> Data
     ).withColumn("number", F.monotonically_increasing_id())
 
 
-def _survey(lines: DataFrame, columns: Sequence[str], is_utf8: bool) -> DataFrame:
+def _survey(lines: DataFrame, folder: Folder) -> DataFrame:
     line, placed = F.col("line"), F.struct("block", "number", "line", "end")
     cells = F.split(
         F.regexp_replace(F.lower(line), rf"[^\p{{L}}\p{{N}}{SEPARATORS}]", ""), f"[{SEPARATORS}]"
     )
-    names = F.array(*[F.lit(_bare(name)) for name in columns])
-    word = longest_word(columns)
-    is_header = F.lower(line).contains(word) & (F.size(F.array_except(names, cells)) == 0)
+    names = F.array(*[F.lit(_bare(name)) for name in folder.columns])
+    is_header = may_name(line, max(folder.columns, key=len)) & (
+        F.size(F.array_except(names, cells)) == 0
+    )
     undecodable = line.rlike("[\ufffd\x00]")
-    if is_utf8:  # A file may really hold U+FFFD. Only bad bytes change on the way through a regex.
+    if folder.is_utf8:  # A file may really hold U+FFFD. Only bad bytes are changed by a regex.
         undecodable &= line.contains("\x00") | (line != F.regexp_replace(line, "^", ""))
 
     is_open = line.contains('"') & ~line.rlike(CLOSED_LINE)
@@ -127,8 +132,8 @@ def _survey(lines: DataFrame, columns: Sequence[str], is_utf8: bool) -> DataFram
     )
 
 
-def _layout(found: Row, columns: Sequence[str], is_utf8: bool) -> Layout:
-    name, first = unquote(found.file), found.headers[0]
+def _layout(found: Row, folder: Folder) -> Layout:
+    name, first, columns = unquote(found.file), found.headers[0], folder.columns
     separator, header = _match_header([first.line], name, columns)
     later = {again.line for again in found.headers[1:]} if len(columns) > 1 else set()
     if any(_match_header([line], name, columns) != (separator, header) for line in later):
@@ -148,7 +153,7 @@ def _layout(found: Row, columns: Sequence[str], is_utf8: bool) -> Layout:
         header,
         positions=tuple(header.index(_bare(column)) for column in columns),
         has_title=has_title,
-        line_end=first.end if found.open or has_title or not is_utf8 else None,
+        line_end=first.end if found.open or has_title or not folder.is_utf8 else None,
         most_cells=20_480 if found.longest < 20_480 else MAX_LINE_BYTES + 1,
     )
 
@@ -178,9 +183,9 @@ def _match_header(
     return separator, tuple(map(_bare, cells))
 
 
-def longest_word(columns: Sequence[str]) -> str:
-    """Text that any spelling of these names holds, for a quick first test."""
-    return str(max(re.findall(r"[^\W_]+", " ".join(columns).lower()), key=len))
+def may_name(text: Column, name: str) -> Column:
+    """Whether the text holds some spelling of the name: a quick test before the exact one."""
+    return F.lower(text).rlike(r"[^\p{L}\p{N}]*+".join(_bare(name)))
 
 
 def _bare(name: str) -> str:

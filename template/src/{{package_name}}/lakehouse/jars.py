@@ -39,9 +39,10 @@ def delta_jars(connect: bool = False) -> list[Path]:
     cache = cache_entry("jars", f"{artifact}-{release}", keep=12)
     with (cache / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not _whole_set(cache / "jars", artifact, release):
-            _fetch(f"io.delta:{artifact}:{release}" + (f",{PROTOBUF}" if connect else ""), cache)
-    return _whole_set(cache / "jars", artifact, release)
+        if jars := _whole_set(cache / "jars", artifact, release):
+            return jars
+        _fetch(f"io.delta:{artifact}:{release}" + (f",{PROTOBUF}" if connect else ""), cache)
+        return _whole_set(cache / "jars", artifact, release)
 
 
 def _whole_set(folder: Path, artifact: str, release: str) -> list[Path]:

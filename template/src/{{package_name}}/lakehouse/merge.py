@@ -12,11 +12,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
-from ..transforms.versions import Names, as_list, latest_per_key, quoted
+from ..transforms.versions import Names, as_list, latest_per_key
 from .changes import Rule, find_changes
 from .columns import check_names, check_typed, fit, lacking_columns
 from .errors import InputError, refusals
-from .tables import Table, check_vacant, find_table, plain, save, sql_name
+from .tables import Table, check_vacant, find_table, save, sql_name, sql_part
 
 log = logging.getLogger(__name__)
 
@@ -114,7 +114,7 @@ def _create(source: DataFrame, table: Table, rule: Rule) -> UpsertResult:
 
 def _merge(changes: DataFrame, table: Table, rule: Rule) -> UpsertResult:
     def listed(template: str, names: list[str], separator: str = ", ") -> str:
-        return separator.join(template.format(plain(quoted(name))) for name in names)
+        return separator.join(template.format(sql_part(name)) for name in names)
 
     spark, view, columns = changes.sparkSession, f"upsert_{uuid4().hex}", changes.columns
     changes.createTempView(view)

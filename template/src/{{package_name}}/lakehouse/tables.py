@@ -3,7 +3,6 @@
 import os
 import re
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
@@ -17,7 +16,7 @@ ABSENT = re.compile(
     r"\[(PATH_NOT_FOUND|TABLE_OR_VIEW_NOT_FOUND|DELTA_TABLE_NOT_FOUND"
     r"|DELTA_PATH_DOES_NOT_EXIST|DELTA_MISSING_DELTA_TABLE)\]"
 )
-NAME_PART = r"(\w+|`([^`]|``)+`)"
+NAME_PART = r"(?:(\w+)|`((?:[^`]|``)+)`)"
 
 
 def read_table(spark: SparkSession, table: Table) -> DataFrame:
@@ -98,19 +97,18 @@ def save(writer: DataFrameWriter, table: Table) -> None:
 def sql_name(table: Table) -> str:
     """The table as it is written in SQL, safely quoted."""
     if is_path(table):
-        return f"delta.{plain(quoted(absolute(table)))}"
+        return f"delta.{sql_part(absolute(table))}"
     if not re.fullmatch(rf"{NAME_PART}(\.{NAME_PART})*", str(table)):
         raise InputError("expected a path with a / or a name such as schema.table or `a-b`.table.")
-    return plain(
-        re.sub(NAME_PART, lambda part: part[0] if part[2] else quoted(part[0]), str(table))
-    )
+    parts = [word or inner.replace("``", "`") for word, inner in re.findall(NAME_PART, str(table))]
+    return ".".join(map(sql_part, parts))
 
 
-def plain(name: str) -> str:
-    """Spark SQL expands ${...} even between backticks."""
+def sql_part(name: str) -> str:
+    """One name between backticks, where Spark SQL would still expand ${...}."""
     if "${" in name:
         raise InputError(f"Spark would read the name {name} as a variable. Rename it.")
-    return name
+    return quoted(name)
 
 
 def is_path(table: Table) -> bool:
@@ -118,7 +116,7 @@ def is_path(table: Table) -> bool:
 
 
 def absolute(path: str | Path) -> str:
-    return str(path).rstrip("/") if urlsplit(str(path)).scheme else os.path.abspath(path)
+    return str(path).rstrip("/") if re.match(r"[\w+.-]+:/", str(path)) else os.path.abspath(path)
 
 
 def escape_glob(path: str) -> str:
