@@ -102,6 +102,26 @@ def test_a_tie_breaker_gives_one_winner(frame, table, rows_of, order, together):
     assert rows_of(table) == [(1, "b", 5)]
 
 
+@pytest.mark.parametrize("on_tie", ["error", "replace"])
+@pytest.mark.parametrize(("stored", "sent"), [("9", "10"), ("10", "9"), ("-1", "-2")])
+def test_numbers_that_text_would_put_out_of_order_are_refused(
+    frame, table, rows_of, stored, sent, on_tie
+):
+    rows = partial(frame, columns="id int, time string")
+    write(rows((1, stored), (2, "1")), table)
+    with pytest.raises(InputError, match=r'key {"id":1} has numbers as text'):
+        write(rows((1, sent)), table, on_tie=on_tie)
+    assert write(rows((2, "0"), (2, "2")), table, on_tie=on_tie) == UpsertResult(0, 1)
+    assert rows_of(table) == [(1, stored), (2, "2")]
+
+
+def test_a_backfill_replaces_ties_and_otherwise_follows_the_rule(frame, table, rows_of):
+    write(frame((1, "old", 5), (2, "old", 5), (3, "old", 5)), table)
+    batch = frame((1, "new", 5), (1, "new", 4), (2, "new", 5), (2, "new", 6), (3, "new", 4))
+    assert write(batch, table, on_tie="replace") == UpsertResult(0, 2)
+    assert rows_of(table) == [(1, "new", 5), (2, "new", 6), (3, "old", 5)]
+
+
 def test_audit_columns_are_stored_and_never_compared(frame, table, rows_of):
     write(frame((1, "b.csv", 5)), table, audit_columns="status")
     for on_tie in ("error", "replace"):
@@ -159,6 +179,7 @@ def test_maps_nan_arrays_and_binary_are_compared_by_content(spark, table):
         ({"keys": "nope"}, "has no nope"),
         ({"on_tie": "ignore"}, "on_tie is 'ignore'"),
         ({"table": "a; DROP TABLE b"}, "expected a path"),
+        ({"table": None}, "expected a path"),
         ({"table": "no_schema.t"}, "no_schema"),
     ],
 )

@@ -30,7 +30,7 @@ def pytest_runtest_makereport(
     if problem and re.search("Delta is not|source: delta|delta.DefaultSource|`delta`", str(error)):
         is_first = item.config.stash.setdefault(FIRST_WITHOUT_DELTA, item) is item
         report.longrepr = problem if is_first else "No Delta: see above."
-    elif from_spark(error):
+    elif from_spark(error) or type(error).__name__ == "InputError":
         lines = [
             f"{Path(frame.filename).relative_to(item.config.rootpath)}:{frame.lineno}: {frame.line}"
             for frame in traceback.extract_tb(error.__traceback__)

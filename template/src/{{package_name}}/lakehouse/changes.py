@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import DateType, NumericType, StringType, TimestampNTZType, TimestampType
+from pyspark.sql.types import DateType, NumericType, TimestampNTZType, TimestampType
 
-from ..transforms.versions import column, comparable, latest_per_key, type_of
+from ..transforms.versions import column, comparable, latest_per_key, misordered, type_of
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ def find_changes(source: DataFrame, stored: DataFrame, rule: Rule) -> DataFrame 
     stored = source.limit(0).unionByName(stored, allowMissingColumns=True)  # New columns are NULL.
     time = column(rule.sequence[0])
     kind = type_of(source, rule.sequence[0])
-    if isinstance(kind, NumericType | DateType | TimestampType | TimestampNTZType | StringType):
+    if isinstance(kind, NumericType | DateType | TimestampType | TimestampNTZType):
         # Most batches are newer than most stored rows, and Delta then skips those rows' files.
         # As text, a time stays out of Python's zone. A repeated hour reads as the earlier one.
         bounds = source.agg(F.min(time).cast("string"), F.max(time).cast("string")).collect()[0]
@@ -51,20 +51,22 @@ def _winners(source: DataFrame, stored: DataFrame, rule: Rule) -> DataFrame:
     has_stored = column(old(first)).isNotNull()
     equal = [comparable(pairs, name).eqNullSafe(comparable(pairs, old(name))) for name in compared]
     is_same = F.least(has_stored, *equal)  # An AND that does not nest once for each column.
-    is_stale = column(first).isNotNull() & (
-        F.struct(*[column(name).alias(name) for name in rule.sequence])
-        < F.struct(*[column(old(name)).alias(name) for name in rule.sequence])
-    )
+    sent_at = F.struct(*[column(name).alias(name) for name in rule.sequence])
+    kept_at = F.struct(*[column(old(name)).alias(name) for name in rule.sequence])
+    # A row with no sequence, or a doubtful one, goes on to be refused.
+    is_sound = column(first).isNotNull() & ~misordered(source, rule.sequence, sent_at, kept_at)
+    is_stale = is_sound & (sent_at < kept_at)
+    if rule.replace_ties:  # The stored row cannot tie, but a copy of it in the batch still can.
+        is_settled, has_rival = is_stale, has_stored & (sent_at != kept_at)
+    else:  # A join settles most rows of a replay far more cheaply than the window would.
+        is_settled, has_rival = is_stale | is_same, has_stored
 
     def version(values: list[Column], sent: bool) -> Column:
         named = [value.alias(name) for value, name in zip(values, names, strict=True)]
         return F.struct(*named, F.lit(sent).alias("__sent"), is_same.alias("__same"))
 
     sent, kept = [column(name) for name in names], [column(old(name)) for name in names]
-    if rule.replace_ties:  # The stored row cannot tie, but a copy of it in the batch still can.
-        versions = pairs.where(~is_stale).select(F.inline(F.array(version(sent, True))))
-    else:  # A join settles most rows of a replay far more cheaply than the window would.
-        both = F.array(version(sent, True), F.when(has_stored, version(kept, False)))
-        versions = pairs.where(~is_stale & ~is_same).select(F.inline(F.array_compact(both)))
+    both = F.array(version(sent, True), F.when(has_rival, version(kept, False)))
+    versions = pairs.where(~is_settled).select(F.inline(F.array_compact(both)))
     latest = latest_per_key(versions, rule.keys, rule.sequence, [*rule.audit, "__sent", "__same"])
     return latest.where("__sent and not __same").drop("__sent", "__same")

@@ -98,9 +98,9 @@ def sql_name(table: Table) -> str:
     """The table as it is written in SQL, safely quoted."""
     if is_path(table):
         return f"delta.{sql_part(absolute(table))}"
-    if not re.fullmatch(rf"{NAME_PART}(\.{NAME_PART})*", str(table)):
+    if not isinstance(table, str) or not re.fullmatch(rf"{NAME_PART}(\.{NAME_PART})*", table):
         raise InputError("expected a path with a / or a name such as schema.table or `a-b`.table.")
-    parts = [word or inner.replace("``", "`") for word, inner in re.findall(NAME_PART, str(table))]
+    parts = [word or inner.replace("``", "`") for word, inner in re.findall(NAME_PART, table)]
     return ".".join(map(sql_part, parts))
 
 
@@ -112,7 +112,7 @@ def sql_part(name: str) -> str:
 
 
 def is_path(table: Table) -> bool:
-    return isinstance(table, Path) or "/" in table
+    return isinstance(table, Path) or "/" in str(table)
 
 
 def absolute(path: str | Path) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, DataType, MapType, StructType
+from pyspark.sql.types import ArrayType, DataType, MapType, StringType, StructType
 
 Names = str | Sequence[str]
 
@@ -16,7 +16,8 @@ def latest_per_key(
 
     Later sequence columns break ties, with NULL lowest. NULL in a key equals NULL. Rows that still
     tie are one row if only their audit columns differ, and the least audit values are kept.
-    Any other tie for first place fails the query, as does NULL or NaN in the first sequence column.
+    Any other tie for first place fails the query, as does NULL or NaN in the first sequence column,
+    and as do numbers held as text, where "9" would beat "10".
     """
     keys, sequence, audit = as_list(keys), as_list(sequence_by), as_list(audit_columns)
     if not keys or not sequence:
@@ -50,12 +51,15 @@ def latest_per_key(
         F.lit(f"has rows that tie on {', '.join(sequence)} but differ in"),
         F.concat_ws(", ", *differing),
         F.lit(
-            "- add a tie-breaking column to sequence_by, list the column in audit_columns,"
-            ' or give upsert on_tie="replace" to replace a stored row.'
+            "- add a tie-breaking column to sequence_by (for a history, to keys too), list the"
+            ' column in audit_columns, or give upsert on_tie="replace" to replace a stored row.'
         ),
     )
     wins = (
-        F.when(unordered, no_sequence).when(contradicts, no_winner).otherwise(F.col("__place") == 1)
+        F.when(unordered, no_sequence)
+        .when(contradicts, no_winner)
+        .when(misordered(df, sequence, this["sequence"], best["sequence"]), _as_text(keys))
+        .otherwise(F.col("__place") == 1)
     )
     # Always true, but not deterministic, so Spark cannot run a later filter ahead of the refusals.
     barrier = ~F.isnan(F.spark_partition_id())
@@ -69,12 +73,31 @@ def with_validity(
 
     A row whose `deleted` column is true ends the version before it and is itself left out.
     """
-    sequence = [column(name) for name in as_list(sequence_by)]
-    oldest_first = Window.partitionBy(*map(column, as_list(keys))).orderBy(*sequence)
-    dated = history.withColumns(
-        {"valid_from": sequence[0], "valid_to": F.lead(sequence[0]).over(oldest_first)}
-    ).withColumn("is_current", F.col("valid_to").isNull())
+    keys, sequence = as_list(keys), as_list(sequence_by)
+    if sequence[0].lower() in map(str.lower, keys):
+        raise ValueError(f"keys holds {sequence[0]}, so every row would be current. Leave it out.")
+    oldest_first = Window.partitionBy(*map(column, keys)).orderBy(*map(column, sequence))
+    this = F.struct(*map(column, sequence))
+    following = F.lead(this).over(oldest_first)
+    wrong = misordered(history, sequence, this, following)
+    valid_to = F.when(wrong, _as_text(keys)).otherwise(following[sequence[0]])
+    dated = history.withColumns({"valid_from": column(sequence[0]), "valid_to": valid_to})
+    dated = dated.withColumn("is_current", F.col("valid_to").isNull())
     return dated if deleted is None else dated.where(~column(deleted).eqNullSafe(True))
+
+
+def misordered(df: DataFrame, sequence: list[str], low: Column, high: Column) -> Column:
+    """Whether one sequence is below another only because text sorts "10" below "9"."""
+
+    def number(text: Column) -> Column:
+        return F.when(text.rlike(r"^ *[+-]?\d+(\.\d+)? *$"), text.cast("double"))
+
+    found, tied = F.lit(False), F.lit(True)
+    for name in sequence:
+        if isinstance(type_of(df, name), StringType):
+            found |= tied & (low[name] < high[name]) & (number(low[name]) > number(high[name]))
+        tied &= low[name].eqNullSafe(high[name])
+    return found.eqNullSafe(True)
 
 
 def as_list(names: Names) -> list[str]:
@@ -116,3 +139,7 @@ def _comparable(value: Column, kind: DataType) -> Column:
 def _refuse(keys: list[str], *reason: Column) -> Column:
     key = F.to_json(F.struct(*map(column, keys)), {"ignoreNullFields": "false"})
     return F.raise_error(F.concat_ws(" ", F.lit("No latest row: key"), key, *reason))
+
+
+def _as_text(keys: list[str]) -> Column:
+    return _refuse(keys, F.lit('has numbers as text in sequence_by, so "9" beats "10". Cast them.'))
