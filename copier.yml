@@ -55,8 +55,9 @@ previous:
   type: yaml
   when: false
   default: >-
+    {% from 'names.jinja' import literally %}
     {% set answers = pathjoin(_copier_conf.dst_path | string, _copier_conf.answers_file | string) %}
-    {{ (_external_data.stored if answers | regex_replace('([*?[])', '[\\1]') | fileglob else {}) | to_json }}
+    {{ (_external_data.stored if literally(answers) | fileglob else {}) | to_json }}
 
 project_name:
   type: str
@@ -71,8 +72,14 @@ package_name:
   default: >-
     {% from 'names.jinja' import package_for %}{{ package_for(project_name) | trim }}
   validator: |
-    {% from 'names.jinja' import problem_with %}
-    {% if previous.get('package_name', package_name) != package_name %}
+    {% from 'names.jinja' import literally, problem_with %}
+    {% set package = pathjoin(_copier_conf.dst_path | string, 'src', package_name) %}
+    {% set modules = (literally(package) ~ '/*.py') | fileglob | map('basename') %}
+    {% set hidden = modules | select('in', ['jobs.py', 'lakehouse.py', 'transforms.py']) | sort %}
+    {% if hidden and not previous %}
+    The template's folder of the same name would hide {{ hidden | join(' and ') }} in src/{{ package_name }}.
+    Rename the module, or make it a package: `git mv` transforms.py to transforms/__init__.py.
+    {% elif previous.get('package_name', package_name) != package_name %}
     An update cannot rename the package: your own modules would stay behind.
     Keep {{ previous.package_name }}, or first rename it yourself: `git mv` src/{{ previous.package_name }}, replace the name in every file, .copier-answers.yml included, and commit.
     {% else %}

@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import copier
+import yaml
 
 ROOT = Path(__file__).parents[1]
-GIT = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+GIT = "git -c user.name=Test -c user.email=test@example.invalid"
+# The commands of the generated CI.
+CHECKS = yaml.safe_load((ROOT / "copier.yml").read_text(encoding="utf-8"))["checks"]["default"]
 # Ours, and none of a rendered project's business.
 NOT_INHERITED = ("VIRTUAL_ENV", "UV_PYTHON=", "UV_PROJECT_ENVIRONMENT", "PYTEST_", "DATABRICKS_")
 
@@ -55,8 +58,7 @@ class Project:
         self.write(name, self.read(name).replace(old, new))
 
     def commit(self) -> "Project":
-        git = " ".join(GIT)
-        self.run(f"git init -q && git add -A && {git} commit -q --allow-empty -m change")
+        self.run(f"git init -q && git add -A && {GIT} commit -q --allow-empty -m change")
         return self
 
     def files(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ import tomllib
 import pytest
 import yaml
 
-from tests.projects import render
+from tests.projects import Project, render
 
 
 @pytest.mark.parametrize(
@@ -53,3 +53,11 @@ def test_a_bad_answer_is_refused_with_the_reason(template, tmp_path, answers, re
 def test_any_project_name_gives_a_usable_package(template, tmp_path, project_name, package):
     render(template, tmp_path, project_name=project_name)
     assert [folder.name for folder in (tmp_path / "src").iterdir()] == [package]
+
+
+def test_a_module_that_a_new_folder_would_hide_stops_the_copy(template, tmp_path):
+    project = Project(tmp_path / "my [shop]")
+    project.write("src/shop/transforms.py", "")
+    with pytest.raises(ValueError, match=r"would hide transforms\.py in src/shop"):
+        render(template, project.path, package_name="shop")
+    assert [path.name for path in project.path.rglob("*")] == ["src", "shop", "transforms.py"]

@@ -1,12 +1,10 @@
 import pytest
-import yaml
 
-from tests.projects import ROOT, Project, copy_template, render
+from tests.projects import CHECKS, Project, copy_template, render
 
 PACKAGE = "template/src/{{package_name}}"
 EXAMPLE = "{%% if example %%}%s{%% endif %%}"
 UPDATE = "copier update --defaults"
-CHECKS = yaml.safe_load((ROOT / "copier.yml").read_text(encoding="utf-8"))["checks"]["default"]
 
 
 @pytest.fixture
