@@ -90,13 +90,15 @@ def _lines(folder: Folder) -> DataFrame:
             f"Spark cannot read the encoding {folder.encoding}: {first_line(error)}\n"
             "Use a Java charset name. On a cluster, most need spark.sql.legacy.javaCharsets=true."
         ) from error
-    text = F.expr(r"trim(TRAILING '\r' FROM value)")
-    parts = F.when(text.contains("\r"), F.split(text, "\r")).otherwise(F.array(text))
+    # Each test of the text spares most lines something slower.
+    line = F.expr(r"if(endswith(value, '\r'), trim(TRAILING '\r' FROM value), value)")
+    lines = lines.select("_metadata.file_path", "_metadata.file_block_start", line.alias("line"))
+    has_cr = F.col("line").contains("\r")
     return lines.select(
-        F.col("_metadata.file_path").alias("file"),
-        F.col("_metadata.file_block_start").alias("block"),
-        F.when(text.contains("\r"), "\r").otherwise("\n").alias("end"),
-        F.explode(parts).alias("line"),
+        F.col("file_path").alias("file"),
+        F.col("file_block_start").alias("block"),
+        F.when(has_cr, "\r").otherwise("\n").alias("end"),
+        F.explode(F.when(has_cr, F.split("line", "\r")).otherwise(F.array("line"))).alias("line"),
     ).withColumn("number", F.monotonically_increasing_id())
 
 
@@ -115,13 +117,17 @@ def _survey(lines: DataFrame, folder: Folder) -> DataFrame:
 
     is_open = line.contains('"') & ~line.rlike(CLOSED_LINE)
     fits = F.octet_length(line) <= MAX_LINE_BYTES
-    per_file = lines.groupBy("file").agg(
-        F.max(fits & undecodable).alias("undecodable"),
+    # Tested before the grouping, inside which Spark would not compile them.
+    tests = {"undecodable": undecodable, "is_header": is_header, "is_open": is_open}
+    tested = lines.withColumns({name: fits & test for name, test in tests.items()})
+    tested = tested.withColumn("has_text", line.rlike(r'[^\s,;|"\ufeff]'))
+    per_file = tested.groupBy("file").agg(
+        F.max("undecodable").alias("undecodable"),
         F.coalesce(F.max(F.octet_length(line)), F.lit(0)).alias("longest"),
-        F.max(line.rlike(r'[^\s,;|"\ufeff]')).alias("has_text"),
+        F.max("has_text").alias("has_text"),
         F.min(F.when(F.col("block") == 0, F.col("number"))).alias("first"),
-        F.array_sort(F.collect_list(F.when(fits & is_header, placed))).alias("headers"),
-        F.array_sort(F.collect_list(F.when(fits & is_open, placed))).alias("open"),
+        F.array_sort(F.collect_list(F.when(F.col("is_header"), placed))).alias("headers"),
+        F.array_sort(F.collect_list(F.when(F.col("is_open"), placed))).alias("open"),
     )
     # What is left of the open lines once whole fields are taken from the front, by each separator.
     text = F.concat(F.array_join("open.line", "\n"), F.lit("\n"))
