@@ -4,7 +4,15 @@ from functools import partial
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
-from my_pipeline.lakehouse import InputError, UpsertResult, sql_name, table_exists, upsert
+from my_pipeline.lakehouse import (
+    InputError,
+    UpsertResult,
+    overwrite,
+    read_table,
+    sql_name,
+    table_exists,
+    upsert,
+)
 from pyspark.sql import functions as F
 
 write = partial(upsert, keys="id", sequence_by="time")
@@ -113,6 +121,16 @@ def test_numbers_that_text_would_put_out_of_order_are_refused(
         write(rows((1, sent)), table, on_tie=on_tie)
     assert write(rows((2, "0"), (2, "2")), table, on_tie=on_tie) == UpsertResult(0, 1)
     assert rows_of(table) == [(1, stored), (2, "2")]
+
+
+def test_a_table_with_numbers_as_text_is_mended_by_a_cast_and_a_replay(
+    spark, frame, table, rows_of
+):
+    write(frame((1, "old", "9"), columns="id int, status string, time string"), table)
+    stored = read_table(spark, table)
+    overwrite(stored.withColumn("time", stored.time.cast("bigint")), table)
+    write(frame((1, "old", 9), (1, "new", 10)), table)
+    assert rows_of(table) == [(1, "new", 10)]
 
 
 def test_a_backfill_replaces_ties_and_otherwise_follows_the_rule(frame, table, rows_of):

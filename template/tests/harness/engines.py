@@ -1,8 +1,5 @@
 """Choosing the engine, and its one SparkSession."""
 
-import logging
-import os
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -64,13 +61,6 @@ class Run:
             raise pytest.UsageError("--spark databricks needs databricks-connect: see the README.")
         if self.is_local and on_databricks:
             raise pytest.UsageError("This environment has no local Spark: add --spark databricks.")
-
-        # pyspark turns timestamps into Python's local time, and logs errors that it also raises.
-        os.environ["TZ"] = "UTC"
-        time.tzset()
-        os.environ["PYARROW_IGNORE_TIMEZONE"] = "1"  # Or pyspark.testing warns, then sets it.
-        for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
-            logging.getLogger(logger).disabled = True
 
     @cached_property
     def engine(self) -> "LocalEngine | RemoteEngine":

@@ -1,6 +1,8 @@
 """The options and the fixtures."""
 
+import logging
 import os
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
@@ -66,6 +68,12 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "local_files: Spark must see this machine's files")
+    # pyspark turns timestamps into Python's local time, and logs errors that it also raises.
+    os.environ["TZ"] = "UTC"
+    time.tzset()
+    os.environ["PYARROW_IGNORE_TIMEZONE"] = "1"  # Or pyspark.testing warns, then sets it.
+    for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+        logging.getLogger(logger).disabled = True
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
