@@ -123,9 +123,7 @@ def test_numbers_that_text_would_put_out_of_order_are_refused(
     assert rows_of(table) == [(1, stored), (2, "2")]
 
 
-def test_a_table_with_numbers_as_text_is_mended_by_a_cast_and_a_replay(
-    spark, frame, table, rows_of
-):
+def test_stored_numbers_as_text_are_mended_by_a_cast_and_a_replay(spark, frame, table, rows_of):
     write(frame((1, "old", "9"), columns="id int, status string, time string"), table)
     stored = read_table(spark, table)
     overwrite(stored.withColumn("time", stored.time.cast("bigint")), table)

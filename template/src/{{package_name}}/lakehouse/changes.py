@@ -54,8 +54,8 @@ def _winners(source: DataFrame, stored: DataFrame, rule: Rule) -> DataFrame:
     sent_at = F.struct(*[column(name).alias(name) for name in rule.sequence])
     kept_at = F.struct(*[column(old(name)).alias(name) for name in rule.sequence])
     # A row with no sequence, or a doubtful one, goes on to be refused.
-    is_sound = column(first).isNotNull() & ~misordered(source, rule.sequence, sent_at, kept_at)
-    is_stale = is_sound & (sent_at < kept_at)
+    is_doubtful = misordered(source, rule.sequence, sent_at, kept_at).eqNullSafe(True)
+    is_stale = (sent_at < kept_at) & column(first).isNotNull() & ~is_doubtful
     if rule.replace_ties:  # The stored row cannot tie, but a copy of it in the batch still can.
         is_settled, has_rival = is_stale, has_stored & (sent_at != kept_at)
     else:  # A join settles most rows of a replay far more cheaply than the window would.

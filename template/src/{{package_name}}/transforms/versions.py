@@ -87,7 +87,7 @@ def with_validity(
 
 
 def misordered(df: DataFrame, sequence: list[str], low: Column, high: Column) -> Column:
-    """Whether one sequence is below another only because text sorts "10" below "9"."""
+    """True if `low` sorts below `high` only as text, like "10" below "9". Else false or NULL."""
 
     def number(text: Column) -> Column:
         return F.when(text.rlike(r"^ *[+-]?\d+(\.\d+)? *$"), text.cast("double"))
@@ -95,9 +95,9 @@ def misordered(df: DataFrame, sequence: list[str], low: Column, high: Column) ->
     found, tied = F.lit(False), F.lit(True)
     for name in sequence:
         if isinstance(type_of(df, name), StringType):
-            found |= tied & (low[name] < high[name]) & (number(low[name]) > number(high[name]))
+            found |= tied & (number(low[name]) > number(high[name]))
         tied &= low[name].eqNullSafe(high[name])
-    return found.eqNullSafe(True)
+    return found
 
 
 def as_list(names: Names) -> list[str]:
