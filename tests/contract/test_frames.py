@@ -75,6 +75,13 @@ def test_rows_within_tolerance_are_paired_whenever_they_can_be(values):
         assert_frames_equal(actual, expected, float_tolerance=0.06)
 
 
+def test_one_row_too_many_is_found_among_many_close_ones(values):
+    with pytest.raises(AssertionError, match="actual has 1101, expected has 1100"):
+        assert_frames_equal(
+            values("double", *[1.0] * 1101), values("double", *[1.0] * 1100), float_tolerance=0.1
+        )
+
+
 def test_a_failure_shows_only_what_differs(frame):
     with pytest.raises(AssertionError) as failure:
         assert_frames_equal(frame((1, "a", 1), (2, "b", 2)), frame((2, None, 2), (1, "a", 1)))

@@ -126,7 +126,7 @@ def test_numbers_that_text_would_put_out_of_order_are_refused(
 def test_stored_numbers_as_text_are_mended_by_a_cast_and_a_replay(spark, frame, table, rows_of):
     write(frame((1, "old", "9"), columns="id int, status string, time string"), table)
     stored = read_table(spark, table)
-    overwrite(stored.withColumn("time", stored.time.cast("bigint")), table)
+    overwrite(stored.withColumn("time", F.expr("try_cast(time AS bigint)")), table)
     write(frame((1, "old", 9), (1, "new", 10)), table)
     assert rows_of(table) == [(1, "new", 10)]
 

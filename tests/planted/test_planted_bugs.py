@@ -7,7 +7,7 @@ import pytest
 VERSIONS, ORDERS = "transforms/versions.py", "transforms/orders.py"
 PARSING, REJECTS = "transforms/parsing.py", "transforms/rejects.py"
 MERGE, CHANGES, JOB = "lakehouse/merge.py", "lakehouse/changes.py", "jobs/orders.py"
-WINDOW = 'ranked.where(F.when(barrier, wins)).drop("__place", "__best")'
+WINDOW = '_checked(ranked, wins).drop("__place", "__best")'
 MERGING = 'return _merge(changes.select("*", *nulls), table, rule)'
 UPSERT = "upsert(valid, tables[name], keys=feed.key, sequence_by=feed.sequence)"
 
@@ -17,7 +17,7 @@ BUGS = {
     "NULL wins a tie": (VERSIONS, "desc_nulls_last", "desc_nulls_first", "versions"),
     "dropDuplicates": (VERSIONS, WINDOW, "df.dropDuplicates(keys)", "versions"),
     "rank": (VERSIONS, "F.row_number()", "F.rank()", "versions"),
-    "lag for lead": (VERSIONS, "F.lead(", "F.lag(", "versions"),
+    "lag for lead": (VERSIONS, "F.lead(time", "F.lag(time", "versions"),
     "NULL flag drops a row": (VERSIONS, "(deleted).eqNullSafe(True)", "(deleted)", "versions"),
     "inner join": (ORDERS, 'how="left"', 'how="inner"', "revenue"),
     "full join": (ORDERS, 'how="left"', 'how="full"', "revenue"),

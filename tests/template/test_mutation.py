@@ -15,13 +15,16 @@ def usage(readings, *, limit: int | None = None):
     few = readings.limit(1000)  # pragma: no mutate
     known = few.where(F.col("wh").isNotNull())
     return known.groupBy("meter").agg(F.sum("wh"))
+
+def tags(column):
+    return F.filter(column, F.isnotnull)
 '''
 TEST = """
 from my_pipeline.transforms.usage import usage
 
 def test_usage(spark):
     readings = spark.createDataFrame({}, "meter int, wh int")
-    assert usage(readings).collect() == [(1, 5)]
+    assert usage(readings).collect() == [(1, 4)]
 """
 
 
@@ -30,8 +33,8 @@ def project(new_project):
     project = new_project(example=False)
     project.env["SPARK_WARM_IDLE_SECONDS"] = "20"
     project.write(TRANSFORM, CODE)
-    project.write("tests/weak.py", TEST.format([(1, 2), (1, 3)]))
-    project.write("tests/strong.py", TEST.format([(1, 2), (1, 3), (2, None)]))
+    project.write("tests/weak.py", TEST.format([(1, 2), (1, 2)]))
+    project.write("tests/strong.py", TEST.format([(1, 2), (1, 2), (2, None)]))
     project.write("tests/wrong.py", TEST.format([]))
     project.run("uv sync -q --group mutation")
     return project.commit()

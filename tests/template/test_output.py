@@ -71,6 +71,24 @@ def test_second():
     assert "2 passed" in project.run(".venv/bin/pytest build/test_direct.py")
 
 
+def test_a_session_that_a_conftest_builds_is_in_utc_too(project):
+    project.write(
+        "build/early/conftest.py",
+        "from pyspark.sql import SparkSession\nSparkSession.builder.getOrCreate()\n",
+    )
+    project.write(
+        "build/early/test_zone.py",
+        """
+from pyspark.sql import functions as F
+
+def test_zone(spark):
+    hour = F.udf(lambda time: time.hour, "int")(F.expr("timestamp'2026-03-01 09:00'"))
+    assert spark.range(1).select(hour).first()[0] == 9
+""",
+    )
+    project.run(".venv/bin/pytest build/early", TZ="Asia/Tokyo")
+
+
 def test_the_plugin_loads_none_of_the_project_before_coverage_can_start(project):
     load = "import sys, harness; [__import__(p) for p in harness.pytest_plugins]; print(*sys.modules)"
     modules = project.run(f".venv/bin/python -c '{load}'", PYTHONPATH="tests").split()

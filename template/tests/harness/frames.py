@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 from prettytable import PrettyTable
@@ -96,23 +96,27 @@ def _unmatched(
     ours, theirs = Counter(left), Counter(right)
     if not tolerance:
         return list((ours - theirs).elements()), list((theirs - ours).elements())
-    free, taken = dict(enumerate(sorted(right, key=_order))), {}
+    others, partners = sorted(right, key=_order), {}
+    free = dict.fromkeys(range(len(others)))
 
-    def place(row: Values, tried: set[int]) -> bool:
-        """Give the row a close one, if need be by moving that one's partner to another."""
-        for index, other in free.items():
-            if _close(row, other, tolerance):
-                taken[index] = free.pop(index), row
-                return True
-        for index, (other, partner) in taken.items():
-            if index not in tried and _close(row, other, tolerance):
-                tried.add(index)
-                if place(partner, tried):
-                    taken[index] = other, row
+    def place(row: Values) -> bool:
+        """Give the row a close one, if need be by moving a chain of earlier rows to others."""
+        chains, seen = [(row, [])], set()
+        for mover, steps in chains:
+            for index in chain(free, partners):
+                if index in seen or not _close(mover, others[index], tolerance):
+                    continue
+                if index in free:
+                    del free[index]
+                    for step in [*steps, index]:
+                        row, partners[step] = partners.get(step), row
                     return True
+                seen.add(index)
+                chains.append((partners[index], [*steps, index]))
         return False
 
-    return [row for row in sorted(left, key=_order) if not place(row, set())], [*free.values()]
+    only_left = [row for row in sorted(left, key=_order) if not place(row)]
+    return only_left, [others[index] for index in free]
 
 
 def _pair_up(left: list[Values], right: list[Values]) -> list[tuple[Values | None, Values | None]]:

@@ -15,16 +15,19 @@ OPERATORS = re.compile(
     r"|.*_(Add_Sub|Sub_Add|Mul_Div|Div_Mul|BitAnd_BitOr|BitOr_BitAnd|Is_IsNot|IsNot_Is)"
     r"|.*_(Eq_NotEq|NotEq_Eq|Gt_GtE?|GtE_Gt|Lt_LtE|LtE_Lt|GtE?_Lt|LtE?_Gt)"
 )
+# Each wrong call must still run, or any test at all would notice it.
+FUNCTIONS = r"(?:(?<=\b[Ff])|(?<=\bsf)|(?<=\bfunctions))"
 SPARK_BUGS = {
-    r"(?<!\bF)\.(where|filter)\(": '.where("true" or ',
-    r"\.(distinct|dropDuplicates)\(\)": "",
+    rf"(?!{FUNCTIONS})\.(where|filter)\(": '.where("true" or ',
+    r"\.(distinct|dropDuplicates)\(\)": '.select("*")',
     r"\.eqNullSafe\(": ".__eq__(",
     r"\.desc(?=[_(])": ".asc",
     r"\.asc(?=[_(])": ".desc",
     r"\.(row_number|dense_rank)\(": ".rank(",
     r"\.lead\(": ".lag(",
     r"\.lag\(": ".lead(",
-    r"\.(sum|avg|mean|min)\(": ".max(",
+    rf"{FUNCTIONS}\.sum\(": ".sum_distinct(",
+    r"\.min\(": ".max(",
     r"\.max\(": ".min(",
     r"\.count_?[dD]istinct\(": ".count(",
     r"""["'](left|right|full)(_?outer)?["']""": '"inner"',

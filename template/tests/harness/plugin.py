@@ -55,6 +55,12 @@ def _isolate(request: pytest.FixtureRequest) -> Iterator[None]:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     early_config.stash[RUN] = Run(early_config)
+    # pyspark turns timestamps into Python's local time, and logs errors that it also raises.
+    os.environ["TZ"] = "UTC"
+    time.tzset()
+    os.environ["PYARROW_IGNORE_TIMEZONE"] = "1"  # Or pyspark.testing warns, then sets it.
+    for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+        logging.getLogger(logger).disabled = True
 
 
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
@@ -68,12 +74,6 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "local_files: Spark must see this machine's files")
-    # pyspark turns timestamps into Python's local time, and logs errors that it also raises.
-    os.environ["TZ"] = "UTC"
-    time.tzset()
-    os.environ["PYARROW_IGNORE_TIMEZONE"] = "1"  # Or pyspark.testing warns, then sets it.
-    for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
-        logging.getLogger(logger).disabled = True
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:

@@ -61,9 +61,7 @@ def latest_per_key(
         .when(misordered(df, sequence, this["sequence"], best["sequence"]), _as_text(keys))
         .otherwise(F.col("__place") == 1)
     )
-    # Always true, but not deterministic, so Spark cannot run a later filter ahead of the refusals.
-    barrier = ~F.isnan(F.spark_partition_id())
-    return ranked.where(F.when(barrier, wins)).drop("__place", "__best")
+    return _checked(ranked, wins).drop("__place", "__best")
 
 
 def with_validity(
@@ -74,14 +72,16 @@ def with_validity(
     A row whose `deleted` column is true ends the version before it and is itself left out.
     """
     keys, sequence = as_list(keys), as_list(sequence_by)
-    if sequence[0].lower() in map(str.lower, keys):
-        raise ValueError(f"keys holds {sequence[0]}, so every row would be current. Leave it out.")
+    if set(map(str.lower, sequence)).issubset(map(str.lower, keys)):
+        raise ValueError("keys holds the sequence, so every row would be current. Leave it out.")
     oldest_first = Window.partitionBy(*map(column, keys)).orderBy(*map(column, sequence))
-    this = F.struct(*map(column, sequence))
-    following = F.lead(this).over(oldest_first)
-    wrong = misordered(history, sequence, this, following)
-    valid_to = F.when(wrong, _as_text(keys)).otherwise(following[sequence[0]])
-    dated = history.withColumns({"valid_from": column(sequence[0]), "valid_to": valid_to})
+    if any(isinstance(type_of(history, name), StringType) for name in sequence):
+        this = F.struct(*map(column, sequence))
+        wrong = misordered(history, sequence, this, F.lead(this).over(oldest_first))
+        is_sound = F.when(F.col("__wrong"), _as_text(keys)).otherwise(True)
+        history = _checked(history.withColumn("__wrong", wrong), is_sound).drop("__wrong")
+    time = column(sequence[0])
+    dated = history.withColumns({"valid_from": time, "valid_to": F.lead(time).over(oldest_first)})
     dated = dated.withColumn("is_current", F.col("valid_to").isNull())
     return dated if deleted is None else dated.where(~column(deleted).eqNullSafe(True))
 
@@ -90,7 +90,7 @@ def misordered(df: DataFrame, sequence: list[str], low: Column, high: Column) ->
     """True if `low` sorts below `high` only as text, like "10" below "9". Else false or NULL."""
 
     def number(text: Column) -> Column:
-        return F.when(text.rlike(r"^ *[+-]?\d+(\.\d+)? *$"), text.cast("double"))
+        return F.when(text.rlike(r"^ *[+-]?\d{1,28}(\.\d+)? *$"), text.cast("decimal(38,9)"))
 
     found, tied = F.lit(False), F.lit(True)
     for name in sequence:
@@ -134,6 +134,12 @@ def _comparable(value: Column, kind: DataType) -> Column:
         fields = [_comparable(value[field.name], field.dataType) for field in kind]
         return F.when(value.isNotNull(), F.struct(*fields))
     return F.to_json(value) if kind.typeName() == "variant" else value
+
+
+def _checked(df: DataFrame, keep: Column) -> DataFrame:
+    # Always true, but not deterministic, so Spark cannot run a later filter ahead of the refusals.
+    barrier = ~F.isnan(F.spark_partition_id())
+    return df.where(F.when(barrier, keep))
 
 
 def _refuse(keys: list[str], *reason: Column) -> Column:
