@@ -8,13 +8,18 @@ import nox
 nox.options.default_venv_backend = "uv"
 TOOLS = nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), "dev")
 PYTHON = "3.12"
+PYSPARKS = re.findall(r"pyspark: ([\d.]+)", Path("copier.yml").read_text("utf-8"))
+LINES = [version.rpartition(".")[0] for version in PYSPARKS]  # The default comes first.
+# Delta's plugin for Connect exists for Spark 4.1 alone.
+CONTRACTS = [*[f"{line}-local" for line in LINES[1:]], f"{LINES[0]}-stock", "4.1-connect"]
+NOT_SLOW = ["-m", "not slow"]
 
 
 def prepare(session: nox.Session) -> None:
     """pyspark has no wheel, and behind some mirrors uv builds its 450 MB again for each project."""
     session.install(*TOOLS, "pip")
     wheels = session.cache_dir.absolute() / "wheels"
-    for version in re.findall(r"pyspark: ([\d.]+)", Path("copier.yml").read_text("utf-8")):
+    for version in PYSPARKS:
         if not any(wheels.glob(f"pyspark-{version}-*.whl")):
             session.run("pip", "wheel", "-q", "--no-deps", f"-w{wheels}", f"pyspark=={version}")
     session.env["UV_FIND_LINKS"] = str(wheels)
@@ -33,17 +38,37 @@ def lint(session: nox.Session) -> None:
 
 
 @nox.session(python=PYTHON)
-def tests(session: nox.Session) -> None:
-    """Render, install, test, build and update projects."""
+def quick(session: nox.Session) -> None:
+    """Render and update projects: the tests that need no JVM."""
+    session.install(*TOOLS)
+    session.run("pytest", "tests/quick", "-n2", *NOT_SLOW, *session.posargs)
+
+
+@nox.session(python=PYTHON)
+def contract(session: nox.Session) -> None:
+    """Run tests/contract inside a default project."""
     prepare(session)
-    session.run("pytest", "-n2", "--dist=loadfile", "--durations=10", *session.posargs)
+    session.run(
+        "python", "-m", "tests.run_contract", LINES[0], "local", *NOT_SLOW, *session.posargs
+    )
+
+
+@nox.session(python=PYTHON)
+def tests(session: nox.Session) -> None:
+    """Install, test and build projects, by the commands that the docs give."""
+    prepare(session)
+    session.run("pytest", "-n2", "--dist=loadfile", "--durations=10", *NOT_SLOW, *session.posargs)
 
 
 @nox.session(python=PYTHON, default=False)
-def matrix(session: nox.Session) -> None:
-    """Run every Spark line and engine, other Javas and a cluster. Needs micromamba."""
+@nox.parametrize("part", [nox.param(part, id=part) for part in [*CONTRACTS, "slow"]])
+def matrix(session: nox.Session, part: str) -> None:
+    """The contract on another Spark or engine; or the slow tests, which need micromamba."""
     prepare(session)
-    session.run("pytest", "tests/matrix", "-rP", *session.posargs)
+    if part in CONTRACTS:
+        session.run("python", "-m", "tests.run_contract", *part.split("-"), *session.posargs)
+    else:
+        session.run("pytest", "tests", "-m", "slow", "-n2", "--dist=loadfile", *session.posargs)
 
 
 @nox.session(python=PYTHON, default=False)

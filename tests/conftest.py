@@ -1,10 +1,14 @@
 import re
+import signal
 
 import pytest
 
 from tests.projects import ROOT, copy_template, render
 
 collect_ignore = ["contract"]  # These run inside a rendered project.
+
+# A shell's background job starts with SIGINT ignored, and would hand that on to every command.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

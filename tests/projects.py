@@ -1,6 +1,7 @@
 """Rendering projects and running commands in them, for the tests and the benchmarks."""
 
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass, field
@@ -15,7 +16,10 @@ GIT = "git -c user.name=Test -c user.email=test@example.invalid"
 # The commands of the generated CI.
 CHECKS = yaml.safe_load((ROOT / "copier.yml").read_text(encoding="utf-8"))["checks"]["default"]
 # Ours, and none of a rendered project's business.
-NOT_INHERITED = ("VIRTUAL_ENV", "UV_PYTHON=", "UV_PROJECT_ENVIRONMENT", "PYTEST_", "DATABRICKS_")
+NOT_INHERITED = (
+    *("VIRTUAL_ENV", "UV_PYTHON=", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH", "PYTEST_", "GIT_"),
+    *("DATABRICKS_", "SPARK_", "PYSPARK_", "TEST_CATALOG", "FORCE_COLOR", "PY_COLORS", "COLUMNS"),
+)
 
 
 @dataclass
@@ -24,13 +28,15 @@ class Project:
     # With CI set, a run leaves no process behind to make a class archive.
     env: dict[str, str | None] = field(default_factory=lambda: {"CI": "true"})
 
-    def start(self, command: str, **env: str | None) -> "subprocess.Popen[str]":
+    def variables(self, **env: str | None) -> dict[str, str]:
         inherited = {k: v for k, v in os.environ.items() if not f"{k}=".startswith(NOT_INHERITED)}
-        variables = {k: v for k, v in (inherited | self.env | env).items() if v is not None}
+        return {k: v for k, v in (inherited | self.env | env).items() if v is not None}
+
+    def start(self, command: str, **env: str | None) -> "subprocess.Popen[str]":
         return subprocess.Popen(
             ["/bin/bash", "-ec", command],
             cwd=self.path,
-            env=variables,
+            env=self.variables(**env),
             text=True,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -64,6 +70,12 @@ class Project:
     def files(self) -> dict[str, str]:
         names = self.run("git ls-files -z").split("\0")[:-1]
         return {name: self.read(name) for name in names}
+
+
+def outcomes(output: str) -> dict[str, str]:
+    """Each test's outcome by its name, from the output of `pytest -rA`."""
+    found = re.findall(r"^(PASSED|FAILED|ERROR) \S+::(\S+)", output, re.MULTILINE)
+    return {name: outcome for outcome, name in found}
 
 
 def copy_template(folder: Path) -> Project:

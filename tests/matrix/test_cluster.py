@@ -1,6 +1,11 @@
 from contextlib import ExitStack
 
+import pytest
+
+from tests.projects import outcomes
 from tests.servers import free_port, serving
+
+pytestmark = pytest.mark.slow
 
 COMPARE = """
 import pytest
@@ -39,4 +44,7 @@ def test_spark_submit_on_two_workers_gives_the_tables_of_a_local_run(
 
     project.write("build/test_same.py", COMPARE)
     project.run("uv run orders-etl --input data/sample --output build/lake")
-    assert "5 passed" in project.run("uv run pytest build/test_same.py")
+    compared = outcomes(project.run("uv run pytest -rA build/test_same.py"))
+    assert compared == {
+        f"test_same[{table.name}]": "PASSED" for table in project.path.glob("build/lake/*")
+    }

@@ -5,7 +5,10 @@ from functools import cache
 
 import pytest
 
+from tests.projects import outcomes
 from tests.servers import connect_server
+
+pytestmark = pytest.mark.slow
 
 RDD = """
 def test_rdd(spark):
@@ -58,7 +61,9 @@ def test_mypy_passes(project_for, version):
 def test_connect_forbids_what_serverless_does(project_for):
     project = project_for("4.2")
     project.write("build/test_rdd.py", RDD)
-    assert "2 failed" in project.run("uv run pytest build/test_rdd.py --spark connect", fails=True)
+    output = project.run("uv run pytest -rA build/test_rdd.py --spark connect", fails=True)
+    assert outcomes(output) == {"test_rdd": "FAILED", "test_context": "FAILED"}
+    assert re.search("(?s)NOT_IMPLEMENTED.*JVM_ATTRIBUTE_NOT_SUPPORTED", output)
     assert "needs 4.0" in project_for("3.5").run("uv run pytest --spark connect", fails=True)
 
 

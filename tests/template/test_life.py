@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from tests.projects import ROOT, Project
+from tests.projects import Project, outcomes
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,8 @@ def test_the_generated_workflows_commands_pass_quietly_and_leave_the_checkout_cl
     assert not re.search("WARN|ERROR|Stage |warning|Setting default", output), output
     for engine in ("local", "stock"):
         suite = ElementTree.parse(project.path / f"build/junit-{engine}.xml").getroot()[0]
-        assert int(suite.attrib["tests"]) > 50
+        ran = {case.attrib["classname"].replace(".", "/") + ".py" for case in suite}
+        assert ran == set(project.run("ls tests/*/test_*.py").split())
         assert suite.attrib["skipped"] == "0"
     assert project.run("git status --porcelain") == ""
 
@@ -30,8 +31,11 @@ def test_the_generated_workflows_commands_pass_quietly_and_leave_the_checkout_cl
 def test_the_readmes_test_passes_and_a_planted_failure_turns_the_suite_red(project):
     test = re.search(r"```python\n(.*?)```", project.read("README.md"), re.DOTALL)[1]
     project.write("build/test_readme.py", test)
-    project.write("build/test_planted.py", test.replace("[(1, 9)]", "[(1, 5)]"))
-    assert "1 failed, 1 passed" in project.run("uv run pytest build", fails=True)
+    project.write("build/test_planted.py", test.replace("[(1, 9)]", "[(1, 5)]").replace("_newer_", "_older_"))
+    assert outcomes(project.run("uv run pytest -rA build", fails=True)) == {
+        "test_the_newer_reading_is_kept": "PASSED",
+        "test_the_older_reading_is_kept": "FAILED",
+    }
 
 
 def test_the_job_runs_from_its_wheel_outside_the_checkout(project, tmp_path):
@@ -55,11 +59,3 @@ def test_the_job_runs_from_its_wheel_outside_the_checkout(project, tmp_path):
 def test_mypy_passes_whatever_the_name(new_project, project, package):
     named = new_project(package_name=package, platform="databricks", spark_version="4.2")
     named.run(f"uv run mypy --cache-dir {project.path}/.mypy_cache")
-
-
-def test_the_templates_own_code_keeps_its_whole_contract(project):
-    shutil.copytree(ROOT / "tests/contract", project.path / "build/contract")
-    try:
-        print(project.run("uv run pytest build/contract"))
-    finally:
-        shutil.rmtree(project.path / "build/contract")

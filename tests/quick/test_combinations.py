@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from itertools import product
+from itertools import combinations, product
 
 import pytest
 import yaml
@@ -23,17 +23,31 @@ PLATFORMS = [
     {"platform": "databricks", "databricks_compute": "classic"},
 ]
 NAMES = ["a", "z" * 40, "my_pipeline", "on", "a__b"]
+EVERY = list(product(PLATFORMS, STACKS, [*CI_FILES, "none"], [True, False]))
+# Sixteen, in which any two answers meet.
+PAIRS = [
+    (PLATFORMS[(row + column) % 3], version, ci, (row + column // 2) % 2 == 0)
+    for row, version in enumerate(STACKS)
+    for column, ci in enumerate([*CI_FILES, "none"])
+]
 
 
-@pytest.fixture(scope="module")
-def rendered(template, tmp_path_factory):
+@pytest.fixture(scope="module", params=["pairs", pytest.param("every", marks=pytest.mark.slow)])
+def rendered(template, tmp_path_factory, request):
     root, projects = tmp_path_factory.mktemp("all"), []
-    choices = product(PLATFORMS, STACKS, [*CI_FILES, "none"], [True, False])
+    choices = PAIRS if request.param == "pairs" else EVERY
     for index, (platform, version, ci, example) in enumerate(choices):
         answers = platform | {"spark_version": version, "ci": ci, "example": example}
         answers["package_name"] = NAMES[index % len(NAMES)]
         projects.append((answers, render(template, root / str(index), **answers)))
     return Project(root), projects
+
+
+def test_the_quick_choices_hold_every_pair_of_answers():
+    def pairs(choices):
+        return {pair for choice in choices for pair in combinations(enumerate(map(str, choice)), 2)}
+
+    assert pairs(PAIRS) == pairs(EVERY)
 
 
 def test_all_pass_ruff_untouched(rendered):
@@ -42,7 +56,10 @@ def test_all_pass_ruff_untouched(rendered):
 
 def test_all_pin_the_tables_pair_and_keep_pyspark_out_of_a_databricks_wheel(rendered):
     for answers, project in rendered[1]:
-        stack, toml = STACKS[answers["spark_version"]], tomllib.loads(project.read("pyproject.toml"))
+        stack, toml = (
+            STACKS[answers["spark_version"]],
+            tomllib.loads(project.read("pyproject.toml")),
+        )
         pins = [f"pyspark=={stack['pyspark']}", f"delta-spark=={stack['delta']}"]
         if answers["platform"] == "spark":
             assert toml["project"]["dependencies"] == pins

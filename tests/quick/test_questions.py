@@ -8,7 +8,7 @@ from tests.projects import Project, render
 
 
 @pytest.mark.parametrize(
-    "text", ['Sales: "EU" \\ café #2 🎉', '""" \'\'\' {{ x }} {% y %}', "null", "a\tb\x7f"]
+    "text", ['Sales: "EU" \\ café #2 🎉', "\"\"\" ''' {{ x }} {% y %}", "null", "a\tb\x7f"]
 )
 def test_free_text_stays_text(template, tmp_path, text):
     project = render(template, tmp_path, project_name=text, description=text, package_name="shop")

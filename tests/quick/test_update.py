@@ -46,17 +46,19 @@ def test_an_update_brings_each_of_the_templates_files_and_none_of_the_users(
     assert project.commit().files() == {n: before[n] if is_users(n) else fresh[n] for n in fresh}
 
 
-def test_both_sides_changes_survive_and_the_suite_is_green(source, project):
+def test_both_sides_changes_survive(source, project):
     project.run("rm -r tests/integration tests/unit/test_properties.py")
     project.replace("src/my_pipeline/transforms/orders.py", "to revenue", "to our revenue")
-    project.write("tests/unit/test_mine.py", "def test_mine(spark):\n    assert spark.range(2).count() == 2\n")
+    project.write(
+        "tests/unit/test_mine.py", "def test_mine(spark):\n    assert spark.range(2).count() == 2\n"
+    )
     project.replace("pyproject.toml", "with them.\n", 'with them.\n    "packaging",\n')
-    project.replace("src/my_pipeline/lakehouse/merge.py", "ATTEMPTS = 8", "ATTEMPTS = 9")
+    project.replace("src/my_pipeline/lakehouse/upsert.py", "ATTEMPTS = 8", "ATTEMPTS = 9")
     project.write("uv.lock", "")
     mine = {name: text for name, text in project.commit().files().items() if is_users(name)}
 
     source.replace("copier.yml", "pyspark: 4.2.0, delta: 4.4.1", "pyspark: 4.2.0.0, delta: 4.4.1.0")
-    source.replace(f"{PACKAGE}/lakehouse/merge.py", "Created the table", "Made the table")
+    source.replace(f"{PACKAGE}/lakehouse/upsert.py", "Created the table", "Made the table")
     source.replace(f"template/tests/unit/{EXAMPLE % 'test_properties.py'}.jinja", "Few", "Some")
     orders = source.path / PACKAGE / "transforms" / (EXAMPLE % "orders.py")
     orders.rename(orders.with_name("renamed.py"))
@@ -66,9 +68,9 @@ def test_both_sides_changes_survive_and_the_suite_is_green(source, project):
     files = project.commit().files()
     assert {name: text for name, text in files.items() if is_users(name)} == mine
     assert all(text in files["pyproject.toml"] for text in ('"packaging"', "pyspark==4.2.0.0"))
-    assert all(text in files["src/my_pipeline/lakehouse/merge.py"] for text in ("= 9", "Made the"))
+    assert all(text in files["src/my_pipeline/lakehouse/upsert.py"] for text in ("= 9", "Made the"))
     assert files["uv.lock"] == ""
-    project.run(f"rm uv.lock; {CHECKS[0]}; uv run pytest")
+    project.run(CHECKS[0])
 
 
 @pytest.mark.parametrize("style", ["inline", "rej"])
@@ -99,7 +101,9 @@ def test_the_example_cannot_be_turned_on_and_stays_when_turned_off(project):
     assert "fresh project" in project.run(f"{UPDATE} -d example=true", fails=True)
 
 
-def test_a_new_platform_and_ci_equal_a_fresh_copy_after_the_messages_command(source, project, tmp_path):
+def test_a_new_platform_and_ci_equal_a_fresh_copy_after_the_messages_command(
+    source, project, tmp_path
+):
     before = project.files()
     message = project.run(f"{UPDATE} -d platform=databricks -d ci=gitlab")
     [command] = [line for line in message.splitlines() if "copier recopy" in line]
@@ -109,4 +113,6 @@ def test_a_new_platform_and_ci_equal_a_fresh_copy_after_the_messages_command(sou
     fresh = render(source, tmp_path / "fresh", **answers).commit().files()
     assert project.commit().files() == fresh
     project.run(f"{UPDATE} -d platform=spark -d ci=github")
-    assert project.commit().files() == before | {"resources/orders.yml": fresh["resources/orders.yml"]}
+    assert project.commit().files() == before | {
+        "resources/orders.yml": fresh["resources/orders.yml"]
+    }
