@@ -30,6 +30,7 @@ FORMS = {
     "no last line end": CLEAN.strip(),
     "header again": CLEAN.replace("x\n", "x\n\ufeffOrder ID,product,note\n"),
     "title and odd space": "Title\n" + CLEAN.replace("order_id", "order_id\u00a0"),
+    "sparse data above the header": "1,café €,,,\norder_id,product,a,b,c\n2,pen,,,\n",
     "data above the header": "1,café €,x\norder_id,product,note\n2,pen,y\n",
 }
 
@@ -132,9 +133,12 @@ def test_a_file_with_another_ending_is_logged(read, caplog):
     assert "may.txt" in caplog.text
 
 
-@pytest.mark.parametrize("name", ["_may.csv", "_late/may.csv", "may-10:15.csv"])
+@pytest.mark.parametrize(
+    "name",
+    ["_may.csv", "_late/may.csv", "_in/a/b/x.csv", "2026/03/04/05/_late/x.csv", "may-10:15.csv"],
+)
 def test_a_name_that_spark_cannot_read_is_refused(read, folder, name):
-    (folder / "_late").mkdir()
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
     with pytest.raises(InputError, match="Rename"):
         read(CLEAN, name)
 
@@ -175,6 +179,34 @@ def test_a_new_file_is_processed_once_and_a_refused_one_again(spark, folder, tmp
     run()
     seen = spark.read.parquet(str(tmp_path / "seen")).collect()
     assert sorted(row.order_id for row in seen) == ["1", "2", "3", "4"]
+
+
+def test_a_file_that_was_filled_corrected_or_put_back_is_read_again(spark, folder, tmp_path):
+    def run(text):
+        found = []
+        if text is None:
+            (folder / "a.csv").unlink()
+        else:
+            (folder / "a.csv").write_text(text)
+        for _ in range(2):
+            for_new_csv(
+                spark,
+                folder,
+                COLUMNS,
+                lambda rows: found.extend(rows.collect()),
+                checkpoint=tmp_path / "seen",
+            )
+        return [row.product for row in found]
+
+    header = "order_id,product\n"
+    assert run("") == []
+    assert run(f"{header}1,pe") == ["pe"]
+    assert run(f"{header}1,pen") == ["pen"]
+    assert run(f"{header}1,ink") == ["ink"]
+    with pytest.raises(InputError, match="no header"):
+        run("1,cap")
+    assert run(None) == []
+    assert run(f"{header}1,cap") == ["cap"]
 
 
 def test_an_archive_with_no_rows_does_not_block_later_files(spark, folder, tmp_path):

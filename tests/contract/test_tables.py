@@ -24,9 +24,10 @@ def test_overwrite_empties_other_partitions_and_keeps_the_partitioning(
     assert spark.sql(f"DESCRIBE DETAIL {sql_name(table)}").first().partitionColumns == ["status"]
 
 
-def test_a_first_write_that_failed_does_not_block_the_next(spark, table, rows_of):
+def test_a_first_write_that_failed_does_not_block_the_next(spark, anywhere, rows_of):
+    table = anywhere
     with pytest.raises(Exception, match="boom"):
-        overwrite(spark.range(0, 4, 1, 4).where("if(id = 3, raise_error('boom'), true)"), table)
+        overwrite(spark.range(0, 9, 1, 9).where("if(id = 8, raise_error('boom'), true)"), table)
     overwrite(spark.range(1), table)
     assert rows_of(table) == [(0,)]
 
@@ -38,11 +39,25 @@ def test_no_write_lands_on_files_of_another_kind(spark, frame, tmp_path):
         overwrite(frame(), tmp_path / "parquet")
     with pytest.raises(InputError, match="no Delta table"):
         upsert(frame(), tmp_path / "parquet", keys="id", sequence_by="time")
-    write_parquet(frame((2, "b", 1)), tmp_path / "parquet")
-    (tmp_path / "parquet/notes.txt").write_text("mine")
-    for folder in ("lake/delta", "lake", ".", "parquet"):
-        with pytest.raises(InputError, match="would delete more than Parquet"):
-            write_parquet(frame(), tmp_path / folder)
+    (tmp_path / "notes.txt").write_text("mine")
+    for place, why in [
+        ("lake/delta/inner", "partition path"),
+        ("lake/delta/a=1", "inside the table"),
+        ("notes.txt", "is a file"),
+    ]:
+        with pytest.raises(InputError, match=why):
+            overwrite(frame(), tmp_path / place)
+    frame((1, "a", 1)).write.format("parquet").saveAsTable("plain")
+    with pytest.raises(InputError, match="its format is parquet"):
+        overwrite(frame(), "plain")
+    assert spark.table("plain").count() == 1
+
+
+def test_parameters_bind_in_sql(spark, frame, rows_of):
+    overwrite(frame((1, "a", 1), (2, "b", 1)), "orders")
+    assert spark.sql("SELECT :a", args={"a": 1}).collect() == [(1,)]
+    assert spark.sql("SELECT ?, ?", args=[1, "it's"]).collect() == [(1, "it's")]
+    assert spark.sql("SELECT * FROM IDENTIFIER(:t)", args={"t": "orders"}).count() == 2
 
 
 @pytest.mark.parametrize("table", ["no/such/folder", "no_table", "no_schema.no_table"])

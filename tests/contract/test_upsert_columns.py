@@ -4,8 +4,8 @@ from decimal import Decimal
 from functools import partial
 
 import pytest
-from delta.tables import DeltaTable
-from my_pipeline.lakehouse import InputError, UpsertResult, read_table, sql_name, upsert
+from my_pipeline.lakehouse import InputError, UpsertResult, overwrite, read_table, sql_name, upsert
+from pyspark.sql import functions as F
 
 write = partial(upsert, keys="id", sequence_by="time")
 
@@ -31,7 +31,7 @@ def test_types_widen_only_without_loss(spark, table, rows_of):
         ("price", "1", r"int .* decimal\(10,2\)"),
         ("day", "'2026-01-01'", "string .* date"),
         ("x", "1L", "bigint .* double"),
-        ("s", "named_struct('b', 1L, 'a', 2L)", "struct<b"),
+        ("s", "1", "int .* struct<a"),
     ]:
         with pytest.raises(InputError, match=f"{column} is {types}"):
             write(row(2, **{column: value}), table)
@@ -49,30 +49,50 @@ def test_evolution_adds_columns_and_an_old_batch_still_replays(spark, frame, tab
     assert read_table(spark, table).columns == old.columns
 
     write(wide((1, "a", 2, "x"), (3, "a", 1, "x")), table, evolve_schema=True)
-    with pytest.raises(InputError, match=r"lacks \['note'\]"):
+    with pytest.raises(InputError, match=r"lacks \[note\]"):
         write(old, table)
     assert write(old.union(frame((3, "a", 1))), table, evolve_schema=True) == UpsertResult(0, 0)
-    write(frame((1, "b", 3)), table, evolve_schema=True)
-    assert rows_of(table) == [(1, "b", 3, None), (2, "a", 1, None), (3, "a", 1, "x")]
+    assert rows_of(table) == [(1, "a", 2, "x"), (2, "a", 1, None), (3, "a", 1, "x")]
 
 
-def test_the_tables_generated_columns_are_exempt(spark, frame, table, rows_of):
-    builder = DeltaTable.create(spark).location(str(table)).addColumns(frame().schema)
-    builder.addColumn("next", "int", generatedAlwaysAs="time + 1").execute()
-    write(frame((1, "a", 1)), table)
-    write(frame((1, "a", 5)), table)
-    assert rows_of(table) == [(1, "a", 5, 6)]
-    with pytest.raises(InputError, match=r"lacks \['status'\]"):
-        write(frame((1, "a", 6)).drop("status"), table)
+def test_a_row_without_a_column_erases_no_value_unless_it_says_so(frame, table, rows_of):
+    write(frame((1, "a@b.c", 1), (2, None, 1)), table)
+    narrow = partial(frame, columns="id int, time int")
+    for sent, on_tie in [([(2, 2), (1, 2)], "error"), ([(1, 2)], "replace")]:
+        with pytest.raises(InputError, match=r'(?s)lacks status, .*{"id":1} would erase.*lit.None'):
+            write(narrow(*sent), table, evolve_schema=True, on_tie=on_tie)
+
+    assert write(narrow((1, 0), (2, 2), (3, 1)), table, evolve_schema=True) == UpsertResult(1, 1)
+    assert write(narrow((1, 2)).withColumn("status", F.lit(None)), table) == UpsertResult(0, 1)
+    assert rows_of(table) == [(1, None, 2), (2, None, 2), (3, None, 1)]
 
 
-def test_a_default_is_not_a_generated_column_and_a_broken_constraint_is_named(spark, frame, table):
-    spark.sql(
-        f"CREATE TABLE {sql_name(table)} (id int NOT NULL, status string DEFAULT 'new', time int)"
-        " USING delta TBLPROPERTIES (delta.feature.allowColumnDefaults = 'supported')"
+@pytest.mark.parametrize("rule", ["CHECK (id > 0)", "NOT NULL"])
+def test_a_refused_batch_adds_no_column(spark, frame, table, create, version_of, rule):
+    name = create(table, f"id int {rule * (rule == 'NOT NULL')}, time int")
+    if rule != "NOT NULL":
+        spark.sql(f"ALTER TABLE {name} ADD CONSTRAINT positive {rule}")
+    before = version_of(table)
+    for call in (partial(write, evolve_schema=True), overwrite):
+        with pytest.raises(InputError, match="constraint"):
+            call(frame((None, "new", 1))["id", "time", "status"], table)
+    assert (read_table(spark, table).columns, version_of(table)) == (["id", "time"], before)
+    assert not [key for key, _ in spark.sql("SET").collect() if "autoMerge" in key]
+
+    write(frame((1, "new", 1)), table, evolve_schema=True)
+    assert version_of(table) == before + 1
+
+
+def test_a_lacking_column_gets_its_default_on_insert_only(frame, table, create, rows_of):
+    create(
+        table,
+        "id int NOT NULL, status string DEFAULT 'new', time int",
+        "TBLPROPERTIES (delta.feature.allowColumnDefaults = 'supported')",
     )
-    with pytest.raises(InputError, match=r"lacks \['status'\]"):
-        write(frame((1, "a", 1)).drop("status"), table)
+    write(frame((1, "paid", 1)), table)
+    batch = frame((1, 2), (2, 1), columns="id int, time int")
+    assert [write(batch, table), write(batch, table)] == [UpsertResult(1, 1), UpsertResult(0, 0)]
+    assert rows_of(table) == [(1, "paid", 2), (2, "new", 1)]
     with pytest.raises(InputError, match="NOT NULL constraint violated for column: id"):
         write(frame((None, "a", 1)), table)
 

@@ -1,3 +1,4 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -65,11 +66,6 @@ def test_any_schedule_follows_the_rule(frame, new_table, rows_of, rows, data):
     assert not stored or rows_of(table) == sorted(stored, key=repr)
 
 
-@pytest.fixture(params=["path", "name"])
-def anywhere(request, new_table):
-    return new_table() if request.param == "path" else "default.select"
-
-
 def test_null_keys_two_versions_and_edits_to_and_from_null(frame, anywhere, rows_of):
     rows = partial(frame, columns="id int, region string, note string, time int")
     merge = partial(upsert, table=anywhere, keys=["id", "region"], sequence_by="time")
@@ -106,25 +102,30 @@ def test_a_refused_first_call_leaves_no_table(spark, frame, anywhere):
 def test_a_tie_breaker_gives_one_winner(frame, table, rows_of, order, together):
     rows = [(1, "a", 5), (1, "b", 5)][::order]
     for batch in [rows] if together else [rows[:1], rows[1:]]:
-        write(frame(*batch), table, sequence_by=["time", "status"])
+        write(frame(*batch), table, sequence_by=["time", "status"], text_order=True)
     assert rows_of(table) == [(1, "b", 5)]
 
 
-@pytest.mark.parametrize("on_tie", ["error", "replace"])
-@pytest.mark.parametrize(("stored", "sent"), [("9", "10"), ("10", "9"), ("-1", "-2")])
-def test_numbers_that_text_would_put_out_of_order_are_refused(
-    frame, table, rows_of, stored, sent, on_tie
-):
-    rows = partial(frame, columns="id int, time string")
-    write(rows((1, stored), (2, "1")), table)
-    with pytest.raises(InputError, match=r'key {"id":1} has numbers as text'):
-        write(rows((1, sent)), table, on_tie=on_tie)
-    assert write(rows((2, "0"), (2, "2")), table, on_tie=on_tie) == UpsertResult(0, 1)
-    assert rows_of(table) == [(1, stored), (2, "2")]
+@pytest.mark.parametrize(
+    "time", ["'9:15'", "'31/01/2026'", "'v9'", "named_struct('v', 'v9')", "array('9')"]
+)
+def test_text_is_no_sequence_by_default_whatever_its_values(spark, table, time):
+    for sequence in ("time", ["id", "TIME"]):
+        with pytest.raises(InputError, match=r"(?is)has text in time.*text_order=True"):
+            write(spark.sql(f"SELECT 1 id, {time} time"), table, sequence_by=sequence)
+    assert not table_exists(spark, table)
+
+
+def test_text_sorts_as_text_on_request(frame, table, rows_of):
+    for time in ("0A", "9", "10"):
+        write(frame((1, time), columns="id int, time string"), table, text_order=True)
+    assert rows_of(table) == [(1, "9")]
 
 
 def test_stored_numbers_as_text_are_mended_by_a_cast_and_a_replay(spark, frame, table, rows_of):
-    write(frame((1, "old", "9"), columns="id int, status string, time string"), table)
+    write(
+        frame((1, "old", "9"), columns="id int, status string, time string"), table, text_order=True
+    )
     stored = read_table(spark, table)
     overwrite(stored.withColumn("time", F.expr("try_cast(time AS bigint)")), table)
     write(frame((1, "old", 9), (1, "new", 10)), table)
@@ -159,6 +160,23 @@ def test_a_random_source_never_duplicates_a_key_or_goes_back_in_time(spark, tabl
         seen = dict(rows)
 
 
+def test_a_tie_that_another_writer_makes_meanwhile_is_refused(frame, table, rows_of, monkeypatch):
+    write(frame((1, "open", 1)), table)
+    module = sys.modules[upsert.__module__]
+    find_changes = module.find_changes
+
+    def overtaken(*arguments):
+        changes = find_changes(*arguments).collect()
+        monkeypatch.undo()
+        write(frame((1, "theirs", 2)), table)
+        return frame(*changes)
+
+    monkeypatch.setattr(module, "find_changes", overtaken)
+    with pytest.raises(InputError, match="differ in status"):
+        write(frame((1, "ours", 2)), table)
+    assert rows_of(table) == [(1, "theirs", 2)]
+
+
 def test_threads_that_race_to_create_a_table_all_finish(frame, anywhere, rows_of):
     batches = [frame((1, f"v{time}", time), (time + 1, "own", 1)) for time in (1, 2, 3)]
     with ThreadPoolExecutor(3) as pool:
@@ -173,6 +191,8 @@ def test_a_transaction_version_left_in_the_session_is_not_a_silent_skip(spark, f
     write(frame((1, "a", 1)), table)
     with pytest.raises(InputError, match="txnVersion"):
         write(frame((1, "b", 2)), table)
+    with pytest.raises(InputError, match="txnVersion"):
+        overwrite(frame((1, "b", 2)), table)
 
 
 def test_maps_nan_arrays_and_binary_are_compared_by_content(spark, table):

@@ -2,8 +2,9 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import count, takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -13,7 +14,7 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from .csv_layout import Folder, Layout, find_layouts, may_name
 from .errors import InputError, refusals
-from .tables import absolute, escape_glob, matches
+from .folders import absolute, escape_glob, holds
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ def read_csv(
 def check_folder(spark: SparkSession, path: str) -> None:
     """Let no file be passed over in silence."""
     with refusals(f"read {path}"):
-        if matches(spark, path, "{,*/,*/*/,*/*/*/}_*{,/*}.[cC][sS][vV]*"):
+        if _hides_a_csv_file(spark, path):
             raise InputError(
                 "Spark skips CSV files and folders whose names start with _. Rename them."
             )
@@ -42,6 +43,20 @@ def check_folder(spark: SparkSession, path: str) -> None:
         for file in listing.load(escape_glob(path)).inputFiles():
             if not re.search(r"(?i:\.csv)(\.gz)?$", file):
                 log.warning("Not read, as its name does not end in .csv: %s", unquote(file))
+
+
+def _hides_a_csv_file(spark: SparkSession, path: str) -> bool:
+    def levels(top: str) -> Iterator[str]:
+        deeper = (top + "[^.]*/" * depth for depth in count())
+        return takewhile(lambda level: holds(spark, path, f"{level}[^.]*"), deeper)
+
+    ending = ".[cC][sS][vV]*"
+    for level in levels(""):
+        if holds(spark, path, f"{level}_*{ending}"):
+            return True
+        if any(holds(spark, path, f"{inside}[^.]*{ending}") for inside in levels(f"{level}_*/")):
+            return True
+    return False
 
 
 def read_files(folder: Folder, files: list[str] | None = None) -> DataFrame:
@@ -73,8 +88,9 @@ def _read(folder: Folder, layout: Layout, files: list[str]) -> DataFrame:
         # Only a mostly empty row counts as a title, so data above the header is not lost.
         header_row = F.min(F.when(is_header, F.col("row"))).over(Window.partitionBy("_file"))
         is_sparse = F.array_size(F.array_compact(F.array(*cells))) <= max(len(cells) // 2, 1)
+        is_data = F.col("_malformed").isNull() & F.least(F.lit(True), *map(F.isnotnull, wanted))
         rows = rows.withColumn("row", F.monotonically_increasing_id())
-        rows = rows.withColumn("title", (F.col("row") < header_row) & is_sparse)
+        rows = rows.withColumn("title", (F.col("row") < header_row) & is_sparse & ~is_data)
         rows = rows.where("title is not true")
 
     # This reads every cell. Spark counts a row's fields only when no column is pruned.

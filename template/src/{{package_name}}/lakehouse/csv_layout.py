@@ -11,7 +11,7 @@ from pyspark.sql import Column, DataFrame, DataFrameReader, Row, SparkSession
 from pyspark.sql import functions as F
 
 from .errors import InputError, first_line
-from .tables import escape_glob
+from .folders import escape_glob
 
 CSV_FILES = {"recursiveFileLookup": "true", "pathGlobFilter": "*.[cC][sS][vV]{,.gz}"}
 SEPARATORS = ",;\t|"

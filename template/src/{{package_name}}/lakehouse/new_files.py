@@ -1,20 +1,20 @@
 """Reading only the CSV files that are new since the last run."""
 
-import re
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
-from pyspark.errors import StreamingQueryException
 from pyspark.sql import DataFrame, SparkSession
 
 from .csv_files import check_folder, read_files
-from .csv_layout import CSV_FILES, Folder
-from .errors import InputError
-from .session import on_databricks
-from .tables import absolute, escape_glob
+from .csv_layout import Folder
+from .errors import refusals
+from .folders import absolute, escape_glob, holds
 
-FILE_COLUMNS = "path string, modificationTime timestamp, length bigint, content binary"
+# A file's path, its size and when it was last changed, in milliseconds.
+Stamp = tuple[str, int | None, int]
+STAMPS = "path string, size bigint, changed bigint"
 
 
 def for_new_csv(
@@ -26,33 +26,57 @@ def for_new_csv(
     checkpoint: str | Path,
     encoding: str = "UTF-8",
 ) -> None:
-    """Call `process` with the rows of files that the checkpoint has not seen, and wait for it.
+    """Call `process` with the rows of files whose path, size or time of change is new.
 
-    Auto Loader finds the files on Databricks, and Spark's file stream elsewhere. The rows are as
-    `read_csv` gives them. After a failure they come again, so `process` must be idempotent.
+    The rows are as `read_csv` gives them. They come again after a failure, and a changed file
+    comes whole, so `process` must be idempotent.
     """
-    path = absolute(folder)
-    check_folder(spark, path)
+    landing, record = Folder(spark, absolute(folder), columns, encoding), absolute(checkpoint)
+    check_folder(spark, landing.path)
+    with refusals(f"read {folder}"):
+        seen = _recorded(spark, record) | _recorded_by_a_stream(spark, record)
+        new = {
+            url: (path, size, changed)
+            for url, (path, size, changed) in _listed(landing).items()
+            if (path, size, changed) not in seen and (path, None, changed) not in seen
+        }
+    if not new:
+        return
+    process(read_files(landing, sorted(new)))
+    with refusals(f"write the checkpoint {checkpoint}"):
+        stamps = spark.createDataFrame(list(new.values()), STAMPS)
+        stamps.coalesce(1).write.mode("append").parquet(f"{record}/files")
 
-    def read_and_process(batch: DataFrame, _: int) -> None:
-        new = Folder(batch.sparkSession, path, columns, encoding)
-        listing = new.reader().load(escape_glob(path), "binaryFile").select("_metadata.file_path")
-        files, present = ({row[0] for row in df.collect()} for df in (batch, listing))
-        if gone := files - present:  # Or the checkpoint would count it as read.
-            raise InputError(f"Cannot read {path}: {unquote(min(gone))} is no longer there.")
-        if files:
-            process(read_files(new, sorted(files)))
 
-    if on_databricks():
-        stream = spark.readStream.format("cloudFiles").option("cloudFiles.format", "binaryFile")
-    else:  # By default, a file that was copied in with a week-old date would be skipped.
-        stream = spark.readStream.format("binaryFile").option("maxFileAge", "36500d")
-    stream = stream.schema(FILE_COLUMNS).options(**CSV_FILES)
-    names = stream.load(escape_glob(path)).where("length > 0").select("_metadata.file_path")
-    writer = names.writeStream.option("checkpointLocation", absolute(checkpoint))
-    try:
-        writer.foreachBatch(read_and_process).trigger(availableNow=True).start().awaitTermination()
-    except StreamingQueryException as error:
-        if refusal := re.findall(r"errors\.InputError: (.*(?:\n\S.*)*)", str(error)):
-            raise InputError(refusal[-1]) from error
-        raise
+def _listed(landing: Folder) -> dict[str, Stamp]:
+    files = landing.reader().load(escape_glob(landing.path), "binaryFile").where("length > 0")
+    found = files.selectExpr("_metadata.file_path", "length", "unix_millis(modificationTime)")
+    return {url: (_path(url), size, changed) for url, size, changed in found.collect()}
+
+
+def _recorded(spark: SparkSession, record: str) -> set[Stamp]:
+    if not holds(spark, record, "files"):
+        return set()
+    stamps = spark.read.schema(STAMPS).parquet(escape_glob(f"{record}/files"))
+    return {(path, size, changed) for path, size, changed in stamps.collect()}
+
+
+def _recorded_by_a_stream(spark: SparkSession, record: str) -> set[Stamp]:
+    """The files that Spark's file stream has finished with, if the checkpoint began as its own."""
+
+    def entries(pattern: str) -> list[dict[str, str]]:
+        lines = spark.read.text(f"{escape_glob(record)}/{pattern}").where("value like '{%'")
+        return [json.loads(line) for [line] in lines.collect()]
+
+    if not holds(spark, record, "commits/[0-9]*") or not holds(spark, record, "sources/0/[0-9]*"):
+        return set()
+    commits = spark.read.text(f"{escape_glob(record)}/commits/[0-9]*").inputFiles()
+    last_commit = max(int(file.rpartition("/")[2]) for file in commits)
+    last_batch = int(entries(f"offsets/{last_commit}")[-1]["logOffset"])
+    files = [file for file in entries("sources/0/[0-9]*") if int(file["batchId"]) <= last_batch]
+    return {(_path(file["path"]), None, int(file["timestamp"])) for file in files}
+
+
+def _path(url: str) -> str:
+    """Without the scheme, which one file has in several spellings."""
+    return unquote(urlsplit(url).netloc + urlsplit(url).path)

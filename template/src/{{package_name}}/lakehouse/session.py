@@ -9,11 +9,13 @@ from pathlib import Path
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import DataFrame, SparkSession
 
-from .errors import SetupError
+from .errors import SetupError, refusals
 from .jars import delta_jars
 from .machine import check_install, find_java, spark_environment
 
-DELTA_SETTINGS = {
+# From Spark 4.1 on, Delta's parser leaves :name and ? unbound without this.
+PARAMETER_SETTINGS = {"spark.sql.legacy.parameterSubstitution.constantsOnly": "true"}
+DELTA_SETTINGS = PARAMETER_SETTINGS | {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
@@ -39,7 +41,10 @@ def get_spark() -> SparkSession:
         session: SparkSession = connect.DatabricksSession.builder.getOrCreate()
         return session
     if {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"} & os.environ.keys():  # spark-submit, or Connect.
-        return SparkSession.builder.getOrCreate()
+        session = SparkSession.builder.getOrCreate()
+        for key, value in PARAMETER_SETTINGS.items():
+            session.conf.set(key, session.conf.get(key, value) or value)
+        return session
 
     find_java()
     os.environ.update(spark_environment())
@@ -69,4 +74,5 @@ def materialize(df: DataFrame) -> DataFrame:
 
     This only saves time. Serverless compute forbids it, so no result may depend on it.
     """
-    return df if ".connect." in type(df).__module__ else df.localCheckpoint()
+    with refusals("keep the rows"):
+        return df if ".connect." in type(df).__module__ else df.localCheckpoint()
