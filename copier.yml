@@ -218,4 +218,9 @@ distribution:
 test_requirements:
   type: yaml
   when: false
-  default: ["chispa>=0.12,<1", "hypothesis>=6.140,<7", "prettytable>=3.16,<4", "pytest>=9,<10"]
+  default:
+    - chispa>=0.12,<1
+    - hypothesis>=6.140,<7
+    - prettytable>=3.16,<4
+    - pytest>=9,<10
+    - sqlglot>=27

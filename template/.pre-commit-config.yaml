@@ -20,5 +20,5 @@ repos:
         name: mypy
         language: system
         entry: uv run mypy
-        files: ^src/
+        files: ^(src|tests/harness)/
         pass_filenames: false

@@ -91,9 +91,27 @@ def test_correct_writers_pass(frame, new_table):
     assert_order_independent(merging(), batches, new_table)
 
 
-def test_ignored_columns_may_differ(frame, new_table):
+def test_ignored_columns_may_differ_but_not_all_be_ignored(frame, new_table):
     batches = [frame((1, "first", 1)), frame((1, "second", 1))]
     assert_order_independent(merging(), batches, new_table, ignore_columns=["status"])
+    with pytest.raises(ValueError, match="nothing to compare"):
+        assert_order_independent(merging(), batches, new_table, batches[0].columns)
+
+
+@pytest.mark.parametrize(
+    "second",
+    [[(2, "b", 2)], [(1, "a", 1)], [(1, "a", 1), (2, "b", 2)], []],
+    ids=["other keys", "the same batch", "a copy of a row", "empty"],
+)
+def test_batches_on_which_the_last_write_may_win_prove_nothing(frame, new_table, second):
+    with pytest.raises(AssertionError, match="These batches prove nothing"):
+        assert_order_independent(UNGUARDED, [frame((1, "a", 1)), frame(*second)], new_table)
+
+
+def test_a_writer_that_only_inserts_is_proved_by_a_shared_row(frame, new_table):
+    history = partial(upsert, keys=["id", "time"], sequence_by="time")
+    batches = [frame((1, "a", 1)), frame((1, "a", 1), (1, "b", 2))]
+    assert_order_independent(history, batches, new_table)
 
 
 def test_a_failure_is_reported_even_if_fewer_batches_are_refused(frame, new_table):

@@ -3,6 +3,7 @@ from decimal import Decimal
 import chispa
 import pytest
 from harness import assert_frames_equal
+from my_pipeline.lakehouse import overwrite, read_table, sql_name
 from pyspark.testing import assertDataFrameEqual, assertSchemaEqual
 
 NAN = float("nan")
@@ -94,6 +95,73 @@ def test_a_failure_shows_only_what_differs(frame):
         "| expected | 2  | >NULL< | 2    |",
         "+----------+----+--------+------+",
     ]
+
+
+def test_a_wide_row_shows_what_differs_and_enough_to_find_it(spark):
+    def rows(note):
+        filler = [f"'the same in every row' filler_{n}" for n in range(21)]
+        value = f"repeat('x', 200) || if(id = 1, '{note}', '') || repeat('y', 200) note"
+        return spark.range(3).selectExpr(
+            "'NO' country", *filler[:9], "id", *filler[9:], value, "1 n"
+        )
+
+    with pytest.raises(AssertionError) as failure:
+        assert_frames_equal(rows("A"), rows("B"))
+    lines = str(failure.value).splitlines()
+    assert max(map(len, lines)) <= 100
+    assert [[cell.strip() for cell in line.split("|")[2:-1]] for line in lines if "|" in line] == [
+        ["country", "id", "note"],
+        ["'NO'", "1", f">…{'x' * 12}A{'y' * 23}…<"],
+        ["'NO'", "1", f">…{'x' * 12}B{'y' * 23}…<"],
+    ]
+    assert lines[-1] == "22 of 25 columns are not shown."
+
+
+def test_what_is_no_frame_or_no_tolerance_is_named(frame):
+    with pytest.raises(TypeError, match=r"expected is a list\. Expected a DataFrame"):
+        assert_frames_equal(frame(), [(1, "a", 1)])
+    for tolerance in (NAN, -1, float("inf")):
+        with pytest.raises(ValueError, match="float_tolerance"):
+            assert_frames_equal(frame(), frame(), float_tolerance=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("timestamp'0001-01-01 00:00:00'", "timestamp'0001-01-01 00:00:00.000001'"),
+        ("timestamp'9999-12-31 23:59:59'", "timestamp'+10000-01-01'"),
+        ("timestamp'2026-10-25 00:30:00Z'", "timestamp'2026-10-25 01:30:00Z'"),
+        ("timestamp_ntz'0000-01-01'", "timestamp_ntz'0001-01-01'"),
+        ("date'0000-12-31'", "date'0001-01-01'"),
+        ("interval 1 month", "interval 2 month"),
+    ],
+)
+def test_times_that_python_cannot_hold_are_compared(spark, one, other):
+    def both(time):
+        return spark.sql(f"SELECT {time} t, array(named_struct('t', map({time}, {time}))) t")
+
+    spark.conf.set("spark.sql.session.timeZone", "Europe/Berlin")
+    assert_frames_equal(both(one), both(one))
+    with pytest.raises(AssertionError, match="differ in t, t"):
+        assert_frames_equal(both(one), both(other))
+
+
+def test_a_frame_read_before_a_write_is_no_record_of_what_was(spark, frame, anywhere):
+    name = sql_name(anywhere)
+    overwrite(frame((1, "a", 1), (2, "b", 1)), anywhere)
+    before, by_sql = read_table(spark, anywhere), spark.sql(f"SELECT * FROM {name}")
+    copy = spark.createDataFrame(before.collect(), before.schema)
+    assert_frames_equal(before.where("id > 0"), before)
+    overwrite(frame(), anywhere)
+
+    after = read_table(spark, anywhere)
+    pairs = [(after, before), (after, by_sql.where("id != 2")), (before.exceptAll(after), frame())]
+    for pair in pairs:
+        with pytest.raises(AssertionError, match="Both sides read the same table"):
+            assert_frames_equal(*pair)
+    for sound in (copy, spark.sql(f"SELECT * FROM {name} VERSION AS OF 0")):
+        with pytest.raises(AssertionError, match="The rows differ"):
+            assert_frames_equal(after, sound)
 
 
 def test_other_libraries_assertions_work_unchanged(frame):

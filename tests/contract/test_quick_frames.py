@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from pyspark.sql import SparkSession
@@ -39,6 +40,7 @@ def outcome(session, *arguments):
         return type(error), re.sub(r"\b(o\d+|\d+)\b", "", str(error).splitlines()[0])
 
 
+@pytest.mark.tuned
 def test_every_type_and_shape_matches_stock(spark):
     stock = SparkSession(spark.sparkContext, spark._jsparkSession)
     assert type(stock)._createFromLocal is not type(spark)._createFromLocal

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.projects import outcomes
 from tests.servers import delta_jars, free_port, serving
 
 UDF_AND_TIME = """
@@ -28,6 +29,12 @@ def test_time(spark):
     assert spark._jvm.java.util.TimeZone.getDefault().getID() == "UTC"
 """
 PYTEST = ".venv/bin/pytest -rN build/test_probe.py tests/merge -k 'probe or agree or tie'"
+TRANSFORMS = dict.fromkeys(["test_udf", "test_time"], "PASSED")
+MERGES = [
+    "test_a_tie_is_refused_unless_the_batch_is_a_backfill",
+    "test_spark_and_delta_agree_past_a_checkpoint",
+]
+ALL_PASS = TRANSFORMS | dict.fromkeys(MERGES, "PASSED")
 JOB = ".venv/bin/orders-etl --input data/sample --output build/lake"
 LOOPBACK_UP = (
     "import fcntl, socket, struct; socket.sethostname('nowhere.invalid');"
@@ -48,7 +55,7 @@ def project(new_project):
     return project
 
 
-@pytest.mark.parametrize("command", [PYTEST, f"{PYTEST} -n 2", JOB])
+@pytest.mark.parametrize("command", [f"{PYTEST} -q", f"{PYTEST} -q -n 2", JOB])
 @pytest.mark.parametrize(
     ("env", "found"),
     [
@@ -70,8 +77,43 @@ def test_a_jvm_that_cannot_start_is_one_short_message(project):
         assert "Traceback" not in output
 
 
+STORE = """
+from my_pipeline.lakehouse import SetupError, get_spark, overwrite, upsert, write_parquet
+
+few = get_spark().range(2).selectExpr("id", "1 time", "'' text")
+many = get_spark().range(50_000).selectExpr("id", "2 time", "sha2(string(id), 512) text")
+writers = [lambda df, table: upsert(df, table, keys="id", sequence_by="time"), overwrite, write_parquet]
+for disk in ("full", "closed"):
+    for index, write in enumerate(writers):
+        write(few, f"build/{disk}/{index}")
+os.system("mount -o remount,ro build/closed")
+for place in ("full/{}", "closed/{}", "closed/new{}"):
+    for index, write in enumerate(writers):
+        try:
+            write(many, "build/" + place.format(index))
+        except SetupError as error:
+            print(error)
+        os.system("find build/full -size +99k -delete")
+for disk in ("full", "closed"):
+    for index, format in enumerate(["delta", "delta", "parquet"]):
+        assert get_spark().read.format(format).load(f"build/{disk}/{index}").count() == 2
+"""
+
+
+def test_a_full_or_read_only_disk_is_one_line_and_loses_nothing(project):
+    project.write("build/store.py", f"import os\n{STORE}")
+    mounts = [f"mkdir build/{disk} && mount -t tmpfs -o size=1m none build/{disk}" for disk in ("full", "closed")]
+    script = " && ".join([*mounts, ".venv/bin/python build/store.py"])
+    delta_jars(project)
+    lines = project.run(f"unshare --map-root-user --mount sh -c {shlex.quote(script)}").splitlines()
+    places = [f"{place}{index}" for place in ("full/", "closed/", "closed/new") for index in range(3)]
+    for place, line in zip(places, lines, strict=True):
+        assert f"build/{place}: " in line
+        assert ("disk is full" if "full" in place else "read-only") in line
+
+
 def test_native_windows_is_pointed_to_wsl(project):
-    for call in ("pytest.console_main()", "main(['--input=a', '--output=b'])"):
+    for call in ("pytest.main(['tests/merge'])", "main(['--input=a', '--output=b'])"):
         code = (
             "import sys, pytest; from my_pipeline.jobs.orders_cli import main;"
             "import my_pipeline.lakehouse.machine as m, types;"
@@ -85,13 +127,14 @@ def test_another_python_spark_home_time_zone_and_host_name_do_no_harm(project, t
     (tmp_path / "python3").symlink_to("/bin/false")
     path = project.run("printf %s $PATH")
     faults = {"SPARK_HOME": str(tmp_path), "PYSPARK_PYTHON": "python3", "TZ": "Pacific/Auckland"}
-    assert "4 passed" in project.run(offline(PYTEST), PATH=f"{tmp_path}:{path}", **faults)
+    output = project.run(offline(f"{PYTEST} -rA"), PATH=f"{tmp_path}:{path}", **faults)
+    assert outcomes(output) == ALL_PASS
 
 
 def test_without_maven_transform_tests_pass_and_the_cause_is_given_once(project, tmp_path):
-    output = project.run(offline(PYTEST), fails=True, XDG_CACHE_HOME=str(tmp_path))
-    assert "2 passed" in output
-    assert "2 errors" in output
+    output = project.run(offline(f"{PYTEST} -rA"), fails=True, XDG_CACHE_HOME=str(tmp_path))
+    assert outcomes(output) == TRANSFORMS | dict.fromkeys(MERGES, "ERROR")
+    output = output.partition("short test summary")[0]
     assert output.count("Name a mirror in DEFAULT_ARTIFACT_REPOSITORY") == 1
 
     output = project.run(offline(JOB), fails=True, XDG_CACHE_HOME=str(tmp_path))
@@ -104,7 +147,7 @@ def test_a_folder_of_jars_needs_no_network_and_a_wrong_one_is_named(project, tmp
     assert "no whole set" in project.run(JOB, fails=True, **env)
     for jar in delta_jars(project):
         shutil.copy(jar, tmp_path)
-    assert "4 passed" in project.run(offline(PYTEST), **env)
+    assert outcomes(project.run(offline(f"{PYTEST} -rA"), **env)) == ALL_PASS
 
 
 def test_two_workers_fill_a_cold_cache_from_a_mirror_and_a_cut_jar_is_replaced(project, tmp_path):

@@ -55,6 +55,27 @@ def test_tests_that_already_fail_are_shown_and_judge_nothing(project):
     assert "Trying" not in output
 
 
+@pytest.mark.parametrize(
+    "fault", ["raise pytest.UsageError('no such option')", "os.environ['JAVA_HOME'] = '/nowhere'"]
+)
+def test_a_run_that_breaks_is_an_error_and_notices_no_mutant(project, tmp_path, fault):
+    project.write(
+        "build/breaking/conftest.py",
+        f"""import os, pathlib, pytest
+
+def pytest_configure():
+    if pathlib.Path("{tmp_path}/ran").exists():
+        {fault}
+    pathlib.Path("{tmp_path}/ran").touch()
+""",
+    )
+    project.write("build/breaking/test_weak.py", project.read("tests/weak.py"))
+    output = project.run(f"{MUTATE} build/breaking", fails=True)
+    assert "Trying 2 mutants" in output
+    assert "The tests now fail with no mutant" in output
+    assert "were noticed" not in output
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_the_source_untouched(project, tmp_path, stop):
     project.env["TMPDIR"] = str(tmp_path)

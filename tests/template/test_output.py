@@ -2,6 +2,8 @@ import re
 
 import pytest
 
+from tests.projects import outcomes
+
 TESTS = """
 from pyspark.sql import functions as F
 
@@ -27,9 +29,12 @@ def project(new_project):
 
 def test_a_failure_is_the_users_line_and_one_cause(project):
     project.write("build/test_fail.py", TESTS)
-    output = project.run(".venv/bin/pytest -rN build/test_fail.py", fails=True)
-    assert re.search(r'_\nbuild/test_fail.py:5: spark.range.*\nAnalysisException: \[UNRESOLVED', output)
-    assert all(cause in output for cause in ("DIVIDE_BY_ZERO", "KeyError: 0", "x.parquet"))
+    output = project.run(".venv/bin/pytest build/test_fail.py", fails=True)
+    output, _, summary = output.partition("short test summary info")
+    assert re.search(r'_\nAnalysisException: \[UNRESOLVED.*\nbuild/test_fail.py:5: spark.range', output)
+    for test, cause in [("division", "DIVIDE_BY_ZERO"), ("udf", "KeyError: 0"), ("file", "x.parquet")]:
+        assert cause in output
+        assert re.search(f"::test_{test} - .*{cause}", summary)
     assert "at org.apache" not in output
     assert len(output.splitlines()) < 35
 
@@ -68,7 +73,8 @@ def test_second():
     assert not get_spark().catalog.tableExists("mess")
 """,
     )
-    assert "2 passed" in project.run(".venv/bin/pytest build/test_direct.py")
+    output = project.run(".venv/bin/pytest -rA build/test_direct.py")
+    assert outcomes(output) == {"test_first": "PASSED", "test_second": "PASSED"}
 
 
 def test_a_session_that_a_conftest_builds_is_in_utc_too(project):
@@ -131,6 +137,18 @@ sys.addaudithook(spy)
     )
     project.write("build/spy/test_start.py", "def test_start(spark):\n    assert spark.version\n")
     assert "IMPORTED" not in project.run(".venv/bin/pytest -s build/spy")
+
+
+def test_tests_of_plain_python_neither_need_nor_start_java(project, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/java").write_text(f"#!/bin/sh\ntouch {tmp_path}/started\n")
+    (tmp_path / "bin/java").chmod(0o755)
+    project.write("build/test_mixed.py", "def test_plain():\n    assert 1 < 0\n\ndef test_frames(spark):\n    assert spark\n")
+    for tests in ("-k plain", "-k plain -n 2", "build/test_mixed.py::test_plain"):
+        command = f".venv/bin/pytest -rA -o testpaths=build/test_mixed.py {tests}"
+        assert outcomes(project.run(command, True, JAVA_HOME=str(tmp_path))) == {"test_plain": "FAILED"}
+    project.run(".venv/bin/pytest tests/unit/test_purity.py", JAVA_HOME=str(tmp_path))
+    assert not (tmp_path / "started").exists()
 
 
 def test_an_unknown_engine_is_one_line(project):

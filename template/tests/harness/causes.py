@@ -6,9 +6,11 @@ import re
 def cause_of(error: BaseException) -> str:
     text = str(error).strip()
     if _is_sparks(error):
-        if "Traceback (most recent call last)" in text:  # From a UDF: its last frame and its error.
+        if "Traceback (most recent call last)" in text:  # From a UDF: its error and its last frame.
             python = re.split(r"\n+(?:\tat |JVM stacktrace)", text)[0]
-            text = python[python.rfind('File "') :]
+            frame, *rest = python[python.rfind('File "') :].splitlines()
+            said = [line for line in rest if line and not line.startswith(" ")]
+            text = "\n".join([*said, frame, *[line for line in rest if line not in said and line]])
         else:
             causes = re.findall(r"^(?:Caused by)?: (.*)", text, re.MULTILINE)
             text = causes[-1] if causes and not text.startswith("[") else text.partition("\n")[0]

@@ -1,19 +1,26 @@
 """Choosing the engine, and its one SparkSession."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import pyspark
 import pytest
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
+
+from . import internals
+from .isolation import Isolation
 
 if TYPE_CHECKING:
     from .local import LocalEngine
     from .remote import RemoteEngine
 
 LOCAL_ENGINES = ("local", "warm", "stock", "connect")
+# The key under which one of xdist's workers hands over its reason for stopping.
+PROBLEM = "spark_problem"
 
 
 class Run:
@@ -31,23 +38,22 @@ class Run:
             """A process has room for one Spark, so code that builds its own is given the run's."""
             if not self._sharing:
                 return build(builder)
-            for key, value in builder._options.items():
-                if self.spark.conf.isModifiable(key):
-                    self.spark.conf.set(key, value)
+            if unmet := _configure(self.spark, internals.builder_options(builder)):
+                warnings.warn(
+                    f"The tests' Spark is running, and cannot take {unmet}.", stacklevel=2
+                )
             return self.spark
 
         self._patch = pytest.MonkeyPatch()
         self._patch.setattr(SparkSession.Builder, "getOrCreate", get_or_create)
 
-    def check(self) -> None:
-        """Stop the run with one message if this machine cannot start the engine."""
+    def check_choice(self) -> None:
+        """Stop the run with one message if this environment has no such engine."""
         from .project import lakehouse
 
         on_databricks = lakehouse.session.on_databricks()
         try:
             lakehouse.machine.check_install()
-            if self.is_local and not on_databricks:
-                lakehouse.machine.find_java()
         except lakehouse.SetupError as error:
             raise pytest.UsageError(error) from error
         if not (self.is_local or self.name == "databricks" or self.name.startswith("sc://")):
@@ -64,7 +70,6 @@ class Run:
 
     @cached_property
     def engine(self) -> "LocalEngine | RemoteEngine":
-        self.check()
         if self.is_local:  # Imported late, as Databricks Connect lacks the JVM's side of pyspark.
             from .local import LocalEngine
 
@@ -73,19 +78,29 @@ class Run:
 
         return RemoteEngine(self.name, self.config.known_args_namespace.test_catalog)
 
-    @cached_property
-    def spark(self) -> SparkSession:
-        from .isolation import Isolation
+    @property
+    def has_started(self) -> bool:
+        return "engine" in vars(self)
+
+    @contextmanager
+    def starting(self) -> Iterator[None]:
+        """If this machine cannot run Spark, say so once, and not for each test."""
         from .project import lakehouse
 
         try:
-            with self.not_sharing():
-                users_own = SparkSession.getActiveSession() if self.is_local else None
-                spark = users_own or self.engine.session()
-        except lakehouse.SetupError as error:  # Once, and not for each test.
-            pytest.exit(str(error), returncode=pytest.ExitCode.USAGE_ERROR)
+            yield
+        except lakehouse.SetupError as error:
+            getattr(self.config, "workeroutput", {})[PROBLEM] = str(error)
+            give_up(str(error))
+
+    @cached_property
+    def spark(self) -> SparkSession:
+        with self.starting(), self.not_sharing():
+            users_own = SparkSession.getActiveSession() if self.is_local else None
+            spark = users_own or self.engine.session()
         self._patch.setattr(spark, "stop", lambda: None)  # A job under test may end with this.
-        self._isolation = Isolation(spark, self.engine.own_schemas)
+        owner = None if users_own else self.engine  # Their catalog may be a real one.
+        self._isolation = Isolation(spark, owner, self.is_local, self._patch)
         if self._test:  # It asked by way of get_spark(), and not of the fixture.
             self._test.enter_context(self._isolation.undoing())
         return spark
@@ -111,8 +126,28 @@ class Run:
 
     def stop(self, clean: bool) -> None:
         self._patch.undo()
-        if "engine" in vars(self):
+        if self.has_started:
             self.engine.stop(clean)
+
+
+def give_up(problem: str) -> NoReturn:
+    pytest.exit(problem, returncode=pytest.ExitCode.USAGE_ERROR)
+
+
+def _configure(spark: SparkSession, options: dict[str, str]) -> str:
+    """Set a builder's options as a new Spark would have them, and list those that it cannot."""
+    unmet = []
+    for key, value in options.items():
+        if key in ("spark.master", "spark.app.name"):  # --spark chooses where tests run.
+            continue
+        try:
+            if key.startswith("spark.hadoop."):
+                internals.set_hadoop_option(spark, key.removeprefix("spark.hadoop."), value)
+            if spark.conf.get(key, None) != value:
+                spark.conf.set(key, value)
+        except PySparkException:
+            unmet.append(key)  # Not its value, which may be a secret.
+    return ", ".join(unmet)
 
 
 RUN = pytest.StashKey[Run]()

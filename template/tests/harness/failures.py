@@ -1,4 +1,4 @@
-"""A Spark failure reported as the user's own lines and one line of cause."""
+"""A Spark failure reported as one line of cause and the user's own lines."""
 
 import re
 import traceback
@@ -26,7 +26,8 @@ def pytest_runtest_makereport(
     error = call.excinfo.value if call.excinfo else None
     if not error or not report.failed or item.config.getoption("java_stack"):
         return report
-    problem = item.config.stash[RUN].engine.delta_problem
+    run = item.config.stash[RUN]
+    problem = run.engine.delta_problem if run.has_started else ""
     if problem and re.search("Delta is not|source: delta|delta.DefaultSource|`delta`", str(error)):
         is_first = item.config.stash.setdefault(FIRST_WITHOUT_DELTA, item) is item
         report.longrepr = problem if is_first else "No Delta: see above."
@@ -38,7 +39,8 @@ def pytest_runtest_makereport(
         ]
         lines = list(dict.fromkeys(lines))
         notes = getattr(error, "__notes__", [])  # Hypothesis puts its example here.
-        report.longrepr = "\n".join([*lines, cause_of(error), *notes, "(--java-stack shows more)"])
+        # The cause comes first, as pytest's short summary shows only that line.
+        report.longrepr = "\n".join([cause_of(error), *lines, *notes, "(--java-stack shows more)"])
     return report
 
 

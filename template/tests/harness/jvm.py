@@ -78,9 +78,13 @@ def connect(folder: Path) -> ClientServer:
     # Set for this call only: a job that a test starts must get a Spark of its own.
     os.environ.update(PYSPARK_GATEWAY_PORT=str(port), PYSPARK_GATEWAY_SECRET=secret)
     try:
-        return launch_gateway()
+        return launch_gateway()  # type: ignore[no-untyped-call]
     finally:
         del os.environ["PYSPARK_GATEWAY_PORT"], os.environ["PYSPARK_GATEWAY_SECRET"]
+
+
+def warehouse(folder: Path) -> Path:
+    return folder / "scratch" / "warehouse"
 
 
 def start_context(gateway: ClientServer, settings: dict[str, str], folder: Path) -> Any:
@@ -91,7 +95,7 @@ def start_context(gateway: ClientServer, settings: dict[str, str], folder: Path)
     conf = gateway.jvm.org.apache.spark.SparkConf()
     places = {
         "spark.local.dir": str(folder / "scratch"),
-        "spark.sql.warehouse.dir": str(folder / "scratch" / "warehouse"),
+        "spark.sql.warehouse.dir": str(warehouse(folder)),
         "spark.executorEnv.PYTHONPATH": os.pathsep.join(sys.path),
     }
     for key, value in (settings | places).items():

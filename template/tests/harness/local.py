@@ -9,10 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from subprocess import Popen
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from pyspark.sql import SparkSession
 
-from . import archive, jvm
+from . import archive, internals, jvm
+from .isolation import Stored, in_sql
 from .project import HAS_DELTA_CONNECT, lakehouse
 from .settings import STOCK, TUNED, classic_session, connect_server
 from .warm import WarmJvm
@@ -21,10 +23,10 @@ from .warm import WarmJvm
 class LocalEngine:
     """The JVM starts in the background, while pytest collects the tests."""
 
-    own_schemas: list[str] | None = None
     sees_local_files = True
 
     def __init__(self, name: str, root: Path) -> None:
+        java = lakehouse.machine.find_java()
         self.name, self.delta_problem = name, ""
         self._warm: WarmJvm | None = None
         self._process: Popen[bytes] | None = None
@@ -42,7 +44,7 @@ class LocalEngine:
             self._address, server = connect_server(with_delta=bool(jars) and HAS_DELTA_CONNECT)
             settings |= server
 
-        launch = jvm.Launch(lakehouse.machine.find_java(), jars, tuned=name != "stock")
+        launch = jvm.Launch(java, jars, tuned=name != "stock")
         usable = jars and name in ("local", "warm")
         classes = archive.find(launch) if usable else None
         options = [f"-XX:SharedArchiveFile={classes}"] if classes else []
@@ -59,14 +61,35 @@ class LocalEngine:
         else:
             folder = self._tables
             self._process, gateway = jvm.start(launch.command(*options), folder)
+        self._warehouse = jvm.warehouse(folder).resolve()
         return gateway, jvm.start_context(gateway, settings, folder)
 
     def session(self) -> SparkSession:
         gateway, context = self._started.result()
         if self.name != "connect":
-            return classic_session(gateway, context, tuned=self.name != "stock")
-        gateway.jvm.org.apache.spark.sql.SparkSession.builder().getOrCreate()  # 4.0 expects one.
+            spark = classic_session(gateway, context, tuned=self.name != "stock")
+            self._java_session = spark._jsparkSession
+            return spark
+        self._java_session = gateway.jvm.org.apache.spark.sql.SparkSession.builder().getOrCreate()
         return SparkSession.builder.remote(self._address).getOrCreate()
+
+    def own_schemas(self, spark: SparkSession) -> list[tuple[str, str]]:
+        names = spark.sql("SHOW SCHEMAS IN spark_catalog").collect()
+        return [("spark_catalog", name.strip("`")) for [name] in names]
+
+    def drop(self, spark: SparkSession, stored: Stored) -> None:
+        """Spark would delete its files wherever they are. This does so only in the warehouse."""
+        name, folder = in_sql(*stored.name), None
+        if stored.kind == "SCHEMA":
+            folder = self._warehouse / f"{stored.name[1]}.db"
+            spark.sql(f"ALTER SCHEMA {name} SET LOCATION {lakehouse.tables.sql_text(str(folder))}")
+            name += " CASCADE"
+        elif stored.kind == "TABLE":
+            uri = internals.disown_table(self._java_session, *stored.name[1:])
+            folder = Path(unquote(urlsplit(uri).path)) if uri else None
+        spark.sql(f"DROP {stored.kind} IF EXISTS {name}")
+        if folder and self._warehouse in folder.resolve().parents:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def new_table(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._tables), "table")

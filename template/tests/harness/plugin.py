@@ -2,16 +2,20 @@
 
 import logging
 import os
+import re
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pytest
 from pyspark.sql import SparkSession
 
-from .engines import RUN, Run
+from .engines import PROBLEM, RUN, Run, give_up
+
+SPARK_TEST = re.compile(rb"def test\w*\([^)]*\bspark\b")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -77,11 +81,35 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
+    session.config.stash[RUN].check_choice()
+
+
+def pytest_collectstart(collector: pytest.Collector) -> None:
+    """Where a test is sure to want Spark, let the JVM start while the tests' modules load."""
+    from .project import lakehouse
+
+    config, run = collector.config, collector.config.stash[RUN]
+    filters = ("keyword", "markexpr", "deselect", "lf", "collectonly")
+    is_filtered = any(config.getoption(name, None) for name in filters) or "::" in str(config.args)
+    if isinstance(collector, pytest.Module) and not is_filtered and not run.has_started:
+        with suppress(lakehouse.SetupError):  # It is reported once the tests are known.
+            if SPARK_TEST.search(collector.path.read_bytes()):
+                _ = run.engine
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_finish(session: pytest.Session) -> None:
     config, run = session.config, session.config.stash[RUN]
-    if config.pluginmanager.has_plugin("dsession"):  # Each of xdist's workers starts its own.
-        run.check()
-    elif not config.getoption("collectonly"):
-        _ = run.engine
+    wants_spark = any("spark" in getattr(item, "fixturenames", ()) for item in session.items)
+    if wants_spark and not config.getoption("collectonly"):
+        with run.starting():
+            _ = run.engine
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node: Any) -> None:
+    if problem := getattr(node, "workeroutput", {}).get(PROBLEM):
+        give_up(problem)
 
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:

@@ -10,6 +10,7 @@ import pytest
 from pyspark.errors import AnalysisException
 from pyspark.sql import SparkSession
 
+from .isolation import Stored, in_sql
 from .project import lakehouse
 
 
@@ -20,7 +21,7 @@ class RemoteEngine:
 
     def __init__(self, name: str, catalog: str | None) -> None:
         self.name, self.catalog = name, catalog
-        self.own_schemas: list[str] = []
+        self._scratch: list[tuple[str, str]] = []
         self.sees_local_files = urlsplit(name).hostname in ("localhost", "127.0.0.1", "::1")
 
     def session(self) -> SparkSession:
@@ -41,20 +42,26 @@ class RemoteEngine:
 
     def _use_scratch_schema(self) -> None:
         if self.catalog:
-            schema = f"{lakehouse.tables.sql_part(self.catalog)}.pytest_{uuid4().hex}"
-            self._spark.sql(f"CREATE SCHEMA {schema}")
-            self.own_schemas.append(schema)
-            self._spark.sql(f"USE {schema}")
+            schema = self.catalog, f"pytest_{uuid4().hex}"
+            self._spark.sql(f"CREATE SCHEMA {in_sql(*schema)}")
+            self._scratch.append(schema)
+            self._spark.sql(f"USE {in_sql(*schema)}")
         else:
             with suppress(AnalysisException):  # Read-only, so that a stray saveAsTable fails too.
                 self._spark.sql("USE system.information_schema")
 
+    def own_schemas(self, spark: SparkSession) -> list[tuple[str, str]]:
+        return self._scratch
+
+    def drop(self, spark: SparkSession, stored: Stored) -> None:
+        spark.sql(f"DROP {stored.kind} IF EXISTS {in_sql(*stored.name)}")
+
     def new_table(self) -> str:
-        if not self.own_schemas:
+        if not self._scratch:
             message = "This test writes. Name a catalog for tests with --test-catalog."
             pytest.fail(message, pytrace=False)
-        return f"{self.own_schemas[0]}.table_{uuid4().hex}"
+        return in_sql(*self._scratch[0], f"table_{uuid4().hex}")
 
     def stop(self, clean: bool) -> None:
-        for schema in self.own_schemas:
-            self._spark.sql(f"DROP SCHEMA IF EXISTS {schema} CASCADE")
+        for schema in self._scratch:
+            self._spark.sql(f"DROP SCHEMA IF EXISTS {in_sql(*schema)} CASCADE")

@@ -18,15 +18,14 @@ STOCK = {
     "spark.default.parallelism": "3",
 }
 
-# For a handful of rows, planning and code generation cost far more than they save.
+# For a handful of rows, Spark's bookkeeping costs far more than it saves. The optimizer's rules and
+# code generation stay on: they decide which rows an expression meets, and so whether it fails.
 TUNED = {
     "spark.master": "local[2]",
     "spark.default.parallelism": "1",
     "spark.sql.shuffle.partitions": "1",
     "spark.sql.adaptive.enabled": "false",
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.codegen.cache.maxEntries": "5000",
     "spark.sql.ui.explainMode": "simple",
     "spark.sql.maxPlanStringLength": "1000000",
     "spark.sql.artifact.isolation.enabled": "false",
@@ -63,7 +62,7 @@ class QuickSession(SparkSession):
         rdd, struct = super()._createFromLocal(data, schema)
         # The rows are already pickled in batches. Unless told so, pyspark starts a worker
         # only to pickle them again in batches of another size.
-        rdd._jrdd_deserializer = AutoBatchedSerializer(CPickleSerializer())
+        rdd._jrdd_deserializer = AutoBatchedSerializer(CPickleSerializer())  # type: ignore[no-untyped-call]
         return rdd, struct
 
 
@@ -75,5 +74,5 @@ def classic_session(gateway: ClientServer, java_context: Any, tuned: bool) -> Sp
     context.environment = os.environ | context.environment
     context.pythonExec = sys.executable
     # Its only error is that the JVM has gone, which is how every run ends.
-    context._accumulatorServer.handle_error = lambda *_: None
+    vars(context._accumulatorServer)["handle_error"] = lambda *_: None
     return QuickSession(context) if tuned else SparkSession(context)

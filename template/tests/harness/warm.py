@@ -67,7 +67,7 @@ class WarmJvm:
         java.org.apache.spark.sql.delta.DeltaLog.clearCache()
         java.org.apache.hadoop.fs.FileSystem.closeAll()
         java.java.lang.System.setProperties(self._properties)
-        shutil.rmtree(self.folder / "scratch" / "warehouse", ignore_errors=True)
+        shutil.rmtree(jvm.warehouse(self.folder), ignore_errors=True)
         # Py4J holds every object that Python has seen until Python lets go, which an exit does not.
         server = self.gateway.java_gateway_server
         server.getGateway().getBindings().keySet().retainAll(["GATEWAY_SERVER", "j"])

@@ -9,13 +9,20 @@ from pathlib import Path
 from pyspark.sql import DataFrame
 
 from .causes import cause_of
-from .frames import Contents, difference
+from .contents import Contents
+from .differences import difference
 
 Table = str | Path
 # Each step is one call of the writer, given the batches at these positions joined together.
 Schedule = list[tuple[int, ...]]
 
+# What Delta's history counts when a write replaces or removes a stored row.
+REPLACEMENTS = ("numTargetRowsUpdated", "numTargetRowsDeleted", "numUpdatedRows", "numDeletedRows")
 DEDUPLICATE = "Keep one row for each key before the MERGE, as latest_per_key does."
+NO_CONTEST = (
+    "These batches prove nothing: no row of one competes with a row of another.\n"
+    "Give two batches different versions of one key or, if the writer only inserts, the same row."
+)
 
 
 def assert_idempotent(write: Callable[[], object], *tables: Table, no_commit: bool = False) -> None:
@@ -72,10 +79,13 @@ def assert_order_independent(
         raise ValueError("assert_order_independent needs two or more batches.")
     ignored = [ignore_columns] if isinstance(ignore_columns, str) else ignore_columns
 
-    def apply(steps: Schedule, table: Table) -> Contents:
-        for step in steps:
-            joined = reduce(_union, [batches[index] for index in step])
-            write(joined, table)
+    alone: dict[tuple[int, ...], Contents] = {}  # What each batch makes of a new table.
+
+    def apply(steps: Schedule, table: Table, is_new: bool = True) -> Contents:
+        for position, step in enumerate(steps):
+            write(reduce(_union, [batches[index] for index in step]), table)
+            if is_new and position == 0 and len(step) == 1 and step not in alone:
+                alone[step] = _contents(table, ignored)
         return _contents(table, ignored)
 
     def first_failure(chosen: tuple[int, ...]) -> str:
@@ -87,7 +97,11 @@ def assert_order_independent(
         for schedule, hint in _variations(plain):
             is_replay = len(schedule) > len(plain)
             try:  # A replay goes on from the reference table, which it must leave as it is.
-                result = apply(schedule[-1:], table) if is_replay else apply(schedule, new_table())
+                result = (
+                    apply(schedule[-1:], table, False)
+                    if is_replay
+                    else apply(schedule, new_table())
+                )
             except Exception as error:
                 return f"The writer failed on {_describe(schedule)}: {_explain(error)}"
             if found := difference(reference, result, ("A", "B")):
@@ -95,10 +109,16 @@ def assert_order_independent(
                     f"Two schedules end in different tables.\n  A: {_describe(plain)}\n"
                     f"  B: {_describe(schedule)}\n{hint or _hint(reference, result)}\n{found}"
                 )
+        if len(chosen) == len(batches) and not _compete(
+            batches, [*alone.values()], reference, table
+        ):
+            return NO_CONTEST
         return ""
 
     everything = tuple(range(len(batches)))
     if failure := first_failure(everything):
+        if failure == NO_CONTEST:
+            raise AssertionError(failure)
         for fewer in (c for size in range(2, len(batches)) for c in combinations(everything, size)):
             try:
                 smaller = first_failure(fewer)
@@ -107,6 +127,27 @@ def assert_order_independent(
             if smaller:
                 raise AssertionError(smaller)
         raise AssertionError(failure)
+
+
+def _compete(
+    batches: Sequence[DataFrame], alone: list[Contents], together: Contents, table: Table
+) -> bool:
+    """Whether the writer ever had to choose, so that the batches' order could have mattered."""
+    sent = [Counter(Contents.of(batch).rows) for batch in batches]
+    if all(rows == sent[0] for rows in sent):
+        return False
+    apart = [row for contents in alone for row in _under(together.names, contents)]
+    if set(apart) != set(together.rows):
+        return True
+    # Every row stayed as it was. That is all there is to see of a writer that only inserts.
+    is_shared = len(apart) > len(together.rows)
+    return is_shared and not _has_replaced_rows(table)
+
+
+def _under(names: list[str], contents: Contents) -> Iterator[tuple[object, ...]]:
+    """The rows as they would be in a table that has since gained columns."""
+    for row in contents.rows:
+        yield tuple(map(dict(zip(contents.names, row, strict=True)).get, names))
 
 
 def _variations(plain: Schedule) -> Iterator[tuple[Schedule, str]]:
@@ -146,11 +187,22 @@ def _contents(table: Table, ignored: Sequence[str] = ()) -> Contents:
     from .project import lakehouse
 
     df = lakehouse.tables.find_table(lakehouse.get_spark(), table)
-    return Contents([], []) if df is None else Contents.of(df.drop(*ignored))
+    if df is None:
+        return Contents([], [])
+    if not (kept := df.drop(*ignored)).columns:
+        raise ValueError("ignore_columns names every column, which leaves nothing to compare.")
+    return Contents.of(kept)
 
 
 def _version(table: Table) -> int:
     from .project import lakehouse
 
-    history = lakehouse.get_spark().sql(f"DESCRIBE HISTORY {lakehouse.sql_name(table)} LIMIT 1")
-    return int(history.collect()[0].version)
+    return lakehouse.tables.latest_version(lakehouse.get_spark(), table)
+
+
+def _has_replaced_rows(table: Table) -> bool:
+    from .project import lakehouse
+
+    history = lakehouse.get_spark().sql(f"DESCRIBE HISTORY {lakehouse.sql_name(table)}")
+    counts = [metrics or {} for [metrics] in history.select("operationMetrics").collect()]
+    return any(int(metrics.get(name, 0)) for metrics in counts for name in REPLACEMENTS)
