@@ -22,7 +22,7 @@ def seconds(project: Project, command: str, runs: int = 1, **env: str) -> float:
 
 
 def make_archive(project: Project) -> None:
-    project.run("uv run python -m harness.archive", PYTHONPATH="tests")
+    project.run("uv run python -m harness.engines.archive", PYTHONPATH="tests")
 
 
 def tests(project: Project) -> None:

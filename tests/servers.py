@@ -38,7 +38,7 @@ def serving(project, command, port):
 
 
 def delta_jars(project):
-    code = "from my_pipeline.lakehouse.jars import delta_jars; print(*delta_jars())"
+    code = "from my_pipeline.lakehouse.startup import delta_jars; print(*delta_jars())"
     return project.run(f".venv/bin/python -c '{code}' 2>/dev/null").split()
 
 

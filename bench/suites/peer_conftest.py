@@ -27,11 +27,11 @@ def spark():
         if os.environ["BENCH_PEER"] == "tuned":
             builder.config(map=DELTAS_OWN_TEST_SETTINGS)
         if os.environ["BENCH_SUITE"] == "merges":
-            from my_pipeline.lakehouse import jars, session
+            from my_pipeline.lakehouse import startup
 
             # From the cache, which spares the peers the seconds that Spark's resolver takes.
-            builder.config("spark.driver.extraClassPath", ":".join(map(str, jars.delta_jars())))
-            builder.config(map=session.DELTA_SETTINGS)
+            builder.config("spark.driver.extraClassPath", ":".join(map(str, startup.delta_jars())))
+            builder.config(map=startup.DELTA_SETTINGS)
     spark = builder.getOrCreate()
     yield spark
     spark.stop()

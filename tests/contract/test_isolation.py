@@ -3,7 +3,7 @@
 import warnings
 
 import pytest
-from harness.engines import RUN
+from harness.fixtures.run import RUN
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F

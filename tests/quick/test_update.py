@@ -53,12 +53,12 @@ def test_both_sides_changes_survive(source, project):
         "tests/unit/test_mine.py", "def test_mine(spark):\n    assert spark.range(2).count() == 2\n"
     )
     project.replace("pyproject.toml", "with them.\n", 'with them.\n    "packaging",\n')
-    project.replace("src/my_pipeline/lakehouse/upsert.py", "ATTEMPTS = 8", "ATTEMPTS = 9")
+    project.replace("src/my_pipeline/lakehouse/writing/upsert.py", "ATTEMPTS = 8", "ATTEMPTS = 9")
     project.write("uv.lock", "")
     mine = {name: text for name, text in project.commit().files().items() if is_users(name)}
 
     source.replace("copier.yml", "pyspark: 4.2.0, delta: 4.4.1", "pyspark: 4.2.0.0, delta: 4.4.1.0")
-    source.replace(f"{PACKAGE}/lakehouse/upsert.py", "Created the table", "Made the table")
+    source.replace(f"{PACKAGE}/lakehouse/writing/upsert.py", "Created the table", "Made the table")
     source.replace(f"template/tests/unit/{EXAMPLE % 'test_properties.py'}.jinja", "Few", "Some")
     orders = source.path / PACKAGE / "transforms" / (EXAMPLE % "orders.py")
     orders.rename(orders.with_name("renamed.py"))
@@ -68,7 +68,9 @@ def test_both_sides_changes_survive(source, project):
     files = project.commit().files()
     assert {name: text for name, text in files.items() if is_users(name)} == mine
     assert all(text in files["pyproject.toml"] for text in ('"packaging"', "pyspark==4.2.0.0"))
-    assert all(text in files["src/my_pipeline/lakehouse/upsert.py"] for text in ("= 9", "Made the"))
+    assert all(
+        text in files["src/my_pipeline/lakehouse/writing/upsert.py"] for text in ("= 9", "Made the")
+    )
     assert files["uv.lock"] == ""
     project.run(CHECKS[0])
 

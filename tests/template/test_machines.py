@@ -116,7 +116,7 @@ def test_native_windows_is_pointed_to_wsl(project):
     for call in ("pytest.main(['tests/merge'])", "main(['--input=a', '--output=b'])"):
         code = (
             "import sys, pytest; from my_pipeline.jobs.orders_cli import main;"
-            "import my_pipeline.lakehouse.machine as m, types;"
+            "import my_pipeline.lakehouse.startup.machine as m, types;"
             f"m.sys = types.SimpleNamespace(platform='win32'); sys.modules['fcntl'] = None; sys.exit({call})"
         )
         assert "in WSL" in project.run(f".venv/bin/python -c {shlex.quote(code)}", fails=True)

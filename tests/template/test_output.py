@@ -98,7 +98,7 @@ def test_zone(spark):
 def test_the_plugin_loads_none_of_the_project_before_coverage_can_start(project):
     load = "import sys, harness; [__import__(p) for p in harness.pytest_plugins]; print(*sys.modules)"
     modules = project.run(f".venv/bin/python -c '{load}'", PYTHONPATH="tests").split()
-    assert "harness.plugin" in modules
+    assert "harness.fixtures.plugin" in modules
     assert "my_pipeline" not in modules
 
 

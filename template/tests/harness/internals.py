@@ -1,17 +1,89 @@
 """Every use of Spark's and Delta's private APIs. A new Spark is likeliest to break this."""
 
+import os
 import re
+import struct
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
 # An object in the JVM, through Py4J.
 Java = Any
+# The variable that tells the JVM where to write its port and secret.
+CONNECTION_FILE = "_PYSPARK_DRIVER_CONN_INFO_PATH"
 TABLE_IN_SQL = re.compile(r"(?i)\b(?:FROM|JOIN)\s+(?!VALUES\b)((?:[\w.]|`[^`]*`)++)(?!\s*[()])")
 TIME_TRAVEL = re.compile(r"(?i)(VERSION|TIMESTAMP)\s*AS\s*OF")
+
+
+def attach(connection_file: Path) -> Java:
+    """The gateway to a JVM that has written its port and secret there."""
+    details = connection_file.read_bytes()
+    port, secret = struct.unpack("!i", details[:4])[0], details[8:].decode()
+    # Set for this call only: a job that a test starts must get a Spark of its own.
+    os.environ.update(PYSPARK_GATEWAY_PORT=str(port), PYSPARK_GATEWAY_SECRET=secret)
+    try:
+        return import_module("pyspark.java_gateway").launch_gateway()
+    finally:
+        del os.environ["PYSPARK_GATEWAY_PORT"], os.environ["PYSPARK_GATEWAY_SECRET"]
+
+
+def start_java_context(gateway: Java, settings: dict[str, str]) -> Java:
+    """A SparkContext on the JVM's side only, so pyspark knows nothing of it yet."""
+    # pyspark's converters import pandas, and from this thread a test module could see half of it.
+    client = gateway._gateway_client
+    converters, client.converters = client.converters, []
+    conf = gateway.jvm.org.apache.spark.SparkConf()
+    for key, value in settings.items():
+        conf.set(key, value)
+    context = gateway.jvm.org.apache.spark.api.java.JavaSparkContext(conf)
+    client.converters = converters
+    return context
+
+
+def java_session(gateway: Java) -> Java:
+    return gateway.jvm.org.apache.spark.sql.SparkSession.builder().getOrCreate()
+
+
+def classic_session(gateway: Java, java_context: Java, tuned: bool) -> SparkSession:
+    classic = import_module("pyspark")  # Databricks Connect lacks this side of it.
+    classic.SparkContext._gateway, classic.SparkContext._jvm = gateway, gateway.jvm
+    conf = classic.SparkConf(_jconf=java_context.getConf())
+    context = classic.SparkContext(conf=conf, gateway=gateway, jsc=java_context)
+    # UDFs see the environment as it is now, and not as it was when the JVM started.
+    context.environment = os.environ | context.environment
+    context.pythonExec = sys.executable
+    # Its only error is that the JVM has gone, which is how every run ends.
+    context._accumulatorServer.handle_error = lambda *_: None
+    return QuickSession(context) if tuned else SparkSession(context)
+
+
+class QuickSession(SparkSession):
+    """Saves `createDataFrame` a trip through a Python worker, and changes nothing else."""
+
+    def _createFromLocal(self, data: Any, schema: Any) -> Any:
+        rdd, kind = super()._createFromLocal(data, schema)
+        # The rows are already pickled in batches. Unless told so, pyspark starts a worker
+        # only to pickle them again in batches of another size.
+        serializers = import_module("pyspark.serializers")
+        rdd._jrdd_deserializer = serializers.AutoBatchedSerializer(serializers.CPickleSerializer())
+        return rdd, kind
+
+
+def reset_jvm(gateway: Java, context: Java, system_properties: Java) -> None:
+    """Leave nothing of a run for the next one in the same JVM."""
+    context.stop()
+    gateway.jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
+    gateway.jvm.org.apache.hadoop.fs.FileSystem.closeAll()
+    gateway.jvm.java.lang.System.setProperties(system_properties)
+    # Py4J holds every object that Python has seen until Python lets go, which an exit does not.
+    server = gateway.java_gateway_server
+    server.getGateway().getBindings().keySet().retainAll(["GATEWAY_SERVER", "j"])
 
 
 def is_connect(thing: SparkSession | DataFrame) -> bool:
@@ -36,7 +108,7 @@ def table_read_twice(*frames: DataFrame) -> str | None:
     readings = defaultdict(set)
     for df in frames:
         if is_connect(df):
-            found = _connect_readings(df._plan)  # type: ignore[arg-type, unused-ignore]
+            found = _connect_readings(vars(df)["_plan"])
         else:
             found = _delta_readings(df._jdf.queryExecution().analyzed())
         for table, reading in found:
@@ -114,16 +186,29 @@ def restoring_definitions(spark: SparkSession) -> Iterator[None]:
         hadoop.reloadConfiguration()
 
 
-def disown_table(java_session: Java, schema: str, table: str) -> str | None:
+def disown_table(gateway: Java, schema: str, table: str) -> str | None:
     """Make a managed table external, so that dropping it deletes nothing. Gives its location."""
-    catalog = java_session.sharedState().externalCatalog()
+    catalog = java_session(gateway).sharedState().externalCatalog()
     entry = catalog.getTable(schema, table)
-    if entry.tableType().name() != "MANAGED":
+    kinds = gateway.jvm.org.apache.spark.sql.catalyst.catalog.CatalogTableType
+    if not entry.tableType().equals(kinds.MANAGED()):
         return None
-    parts = [entry.productElement(index) for index in range(entry.productArity())]
-    external = entry.tableType().getClass().getMethod("EXTERNAL", None).invoke(None, None)
-    catalog.alterTable(entry.copy(parts[0], external, *parts[2:]))
+    name, _, *rest = _parts(entry)
+    catalog.alterTable(entry.copy(name, kinds.EXTERNAL(), *rest))
     return str(entry.location().toString())
+
+
+def move_schema(gateway: Java, schema: str, folder: Path) -> None:
+    """Only in the catalog. Dropping the schema then deletes this folder, and no other."""
+    catalog = java_session(gateway).sharedState().externalCatalog()
+    entry = catalog.getDatabase(schema)
+    name, comment, _, *rest = _parts(entry)
+    location = gateway.jvm.java.io.File(str(folder)).toURI()
+    catalog.alterDatabase(entry.copy(name, comment, location, *rest))
+
+
+def _parts(case_class: Java) -> list[Java]:
+    return [case_class.productElement(index) for index in range(case_class.productArity())]
 
 
 def _items(sequence: Java) -> list[Java]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness.purity import impurities
+from harness import impurities
 
 SOURCE = Path(__file__).parents[2] / "src"
 

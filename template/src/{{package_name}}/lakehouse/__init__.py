@@ -3,14 +3,11 @@
 A table is a `Path`, a string with a `/` (a path or URI), or a catalog name.
 """
 
-from .csv_files import read_csv
 from .errors import InputError, SetupError
-from .exports import write_parquet
-from .new_files import for_new_csv
-from .overwrite import overwrite
-from .session import get_spark, materialize
-from .tables import Table, read_table, sql_name, table_exists
-from .upsert import UpsertResult, upsert
+from .reading import for_new_csv, read_csv
+from .startup import get_spark, materialize
+from .storage import Table, read_table, sql_name, table_exists
+from .writing import UpsertResult, overwrite, upsert, write_parquet
 
 __all__ = [
     "InputError",
