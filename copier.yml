@@ -5,23 +5,64 @@ _envops:
   trim_blocks: true
   lstrip_blocks: true
 
-# What the user owns is left out of an update, which would otherwise change, restore or delete it.
-# The template's files are the ones let back in, so a renamed example file never arrives twice.
+# An update renders the earlier template with this list too, so it may use no answer and no macro.
 _exclude:
+  # What the user owns is left out of an update, which would otherwise change, restore or delete it.
   - |
     {% if _copier_operation == 'update' %}
+    /README.md
+    /.devcontainer/**
     /src/*/**
     /tests/**
     /data/**
     /resources/**
+    {% endif %}
+  # The template's code, which is let back in. .gitattributes, .gitignore, the coverage settings
+  # and the manual all take this list from here.
+  - &ours |
+    !/manual/**
+    !/src/*/.gitignore
     !/src/*/lakehouse/**
     !/src/*/transforms/versions.py
     !/tests/harness/**
-    !/tests/merge/**
-    !/tests/workspace/**
+    !/tests/merge/test_upsert.py
+    !/tests/workspace/test_workspace.py
     !/tests/unit/test_dbutils.py
+    !/tests/unit/test_feeds.py
     !/tests/unit/test_purity.py
     !/tests/unit/test_versions.py
+  # Where the template's files once were. Copier would delete each with the user's edits to it, so
+  # an update leaves a note there, with which an edit conflicts. A new project gets none of them.
+  - &vacated |
+    /src/*/lakehouse/changes.py
+    /src/*/lakehouse/columns.py
+    /src/*/lakehouse/csv_files.py
+    /src/*/lakehouse/csv_layout.py
+    /src/*/lakehouse/jars.py
+    /src/*/lakehouse/log4j2.properties
+    /src/*/lakehouse/machine.py
+    /src/*/lakehouse/merge.py
+    /src/*/lakehouse/new_files.py
+    /src/*/lakehouse/session.py
+    /src/*/lakehouse/tables.py
+    /tests/harness/archive.py
+    /tests/harness/causes.py
+    /tests/harness/engines.py
+    /tests/harness/failures.py
+    /tests/harness/fake_dbutils.py
+    /tests/harness/frames.py
+    /tests/harness/isolation.py
+    /tests/harness/keeper.py
+    /tests/harness/local.py
+    /tests/harness/mutation.py
+    /tests/harness/plugin.py
+    /tests/harness/remote.py
+    /tests/harness/warm.py
+    /tests/harness/writers.py
+  - |
+    {% if _copier_operation == 'update' %}
+    !/src/*/lakehouse/*.*
+    !/tests/harness/*.py
     {% endif %}
   - __pycache__
   - .*_cache
@@ -40,9 +81,20 @@ _message_after_copy: |
   {% endif %}
 
   Commit the project to git now, so that `copier update` can merge into it later.
+  {% include 'subfolder.jinja' %}
 
 _message_after_update: |
   Review `git diff`, settle any conflict markers, then run `uv run pytest`.
+  manual/changelog.md says what else an upgrade takes.
+  {% from 'names.jinja' import literally %}
+  {% if literally(pathjoin(_copier_conf.dst_path | string, 'tests/harness/plugin.py')) | fileglob %}
+
+  Some of the template's files have moved, and left a note in their place. Once the tests pass,
+  this deletes the notes:
+
+      git grep -lz '^# Moved by the template' | xargs -0 rm
+  {% endif %}
+  {% include 'subfolder.jinja' %}
   {% if platform == 'databricks' and example %}
 
   An update adds none of the example's files. If you have just moved to Databricks, commit, then
@@ -58,6 +110,14 @@ previous:
     {% from 'names.jinja' import literally %}
     {% set answers = pathjoin(_copier_conf.dst_path | string, _copier_conf.answers_file | string) %}
     {{ (_external_data.stored if literally(answers) | fileglob else {}) | to_json }}
+
+ours_text: {type: str, when: false, default: *ours}
+vacated_text: {type: str, when: false, default: *vacated}
+
+template_files:
+  type: yaml
+  when: false
+  default: "{{ ours_text.replace('!/', '').split() | to_json }}"
 
 project_name:
   type: str
@@ -224,3 +284,19 @@ test_requirements:
     - prettytable>=3.16,<4
     - pytest>=9,<10
     - sqlglot>=27
+
+vacated_paths:
+  type: yaml
+  when: false
+  default: |
+    {% for pattern in vacated_text.split() if platform == 'databricks' or 'dbutils' not in pattern %}
+    - {{ pattern[1:] | replace('*', package_name) }}
+    {% endfor %}
+
+# The pages of docs/ that a project receives as its manual.
+manual_pages:
+  type: yaml
+  when: false
+  default:
+    [databricks, engines, example, feeds, new-pipeline, questions, reference, testing,
+     troubleshooting, updating]

@@ -10,8 +10,9 @@ TOOLS = nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), "
 PYTHON = "3.12"
 PYSPARKS = re.findall(r"pyspark: ([\d.]+)", Path("copier.yml").read_text("utf-8"))
 LINES = [version.rpartition(".")[0] for version in PYSPARKS]  # The default comes first.
-# Delta's plugin for Connect exists for Spark 4.1 alone.
-CONTRACTS = [*[f"{line}-local" for line in LINES[1:]], f"{LINES[0]}-stock", "4.1-connect"]
+# The contract's other runs. Connect is on 4.1, the one Spark for which Delta has its plugin.
+ENGINES = {LINES[0]: "stock", "4.1": "connect"}
+CONTRACTS = [f"{line}-{ENGINES.get(line, 'local')}" for line in LINES]
 NOT_SLOW = ["-m", "not slow"]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import copier
 import yaml
 
 ROOT = Path(__file__).parents[1]
+FIRST_RELEASE = "2615bbf"
 GIT = "git -c user.name=Test -c user.email=test@example.invalid"
 # The commands of the generated CI.
 CHECKS = yaml.safe_load((ROOT / "copier.yml").read_text(encoding="utf-8"))["checks"]["default"]
@@ -81,9 +83,23 @@ def outcomes(output: str) -> dict[str, str]:
 def copy_template(folder: Path) -> Project:
     """The template as it is in the working tree, outside git, so that it can be moved on."""
     shutil.copytree(ROOT / "template", folder / "template")
-    for name in ("copier.yml", "names.jinja"):
+    shutil.copytree(ROOT / "docs", folder / "docs", dirs_exist_ok=True)
+    for name in ("copier.yml", "names.jinja", "subfolder.jinja", "CHANGELOG.md"):
         shutil.copy(ROOT / name, folder)
     return Project(folder)
+
+
+def released_template(folder: Path) -> Project:
+    """A clone of the first release, whose projects and stored data every later one must take."""
+    Project(ROOT).run(f"git clone -q --no-checkout . {shlex.quote(str(folder))}")
+    Project(folder).run(f"git checkout -q -B main {FIRST_RELEASE}")
+    return Project(folder)
+
+
+def move_on(template: Project) -> None:
+    """Commit the working tree's template on top of an earlier one."""
+    template.run("rm -r template")
+    copy_template(template.path).commit()
 
 
 def render(template: Project, folder: Path, **answers: Any) -> Project:

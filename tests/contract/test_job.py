@@ -1,10 +1,13 @@
 import shutil
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from my_pipeline.jobs import orders, orders_cli
-from my_pipeline.lakehouse import overwrite, read_table
+from my_pipeline.jobs import orders_cli
+from my_pipeline.jobs.orders import CUSTOMERS, PIPELINE
+from my_pipeline.lakehouse import Pipeline, overwrite, read_table, run_command
+from my_pipeline.lakehouse.feeds import batch, pipeline
 from pyspark.sql import functions as F
 
 SAMPLE = Path("data/sample")
@@ -17,7 +20,7 @@ def run(source, lake, *options):
 @pytest.fixture(scope="module")
 def contents(spark):
     def read(prefix):
-        tables = {name: read_table(spark, f"{prefix}{name}") for name in orders.TABLES}
+        tables = {name: read_table(spark, f"{prefix}{name}") for name in PIPELINE.table_names}
         return {name: sorted(table.collect(), key=repr) for name, table in tables.items()}
 
     return read
@@ -36,7 +39,7 @@ def at_once(loaded, contents):
 
 
 def landing(folder, *files):
-    for feed in orders.FEEDS:
+    for feed in ("orders", "customers"):
         (folder / feed).mkdir(parents=True, exist_ok=True)
     for file in files:
         shutil.copy(SAMPLE / file, folder / file)
@@ -62,11 +65,30 @@ def test_a_checkpoint_reads_each_file_once_into_a_schema(
     orders_cli.main(arguments)
     assert not capsys.readouterr().out
     assert contents("shop.") == at_once
-    run(SAMPLE, tmp_path / "elsewhere", f"--checkpoint={tmp_path}")
-    assert contents(f"{tmp_path}/elsewhere/") == at_once
 
 
-@pytest.mark.parametrize("writes", [1, 2, 3, 4])
+def test_a_third_feeds_rejects_are_stored_and_a_checkpoint_does_not_outlive_its_table(
+    spark, tmp_path
+):
+    source = shutil.copytree(SAMPLE, tmp_path / "in")
+    (source / "leads").mkdir()
+    (source / "leads/a.csv").write_text(
+        "customer_id,name,country,updated_at\n1,A,,2026-01-01\nx,B,,"
+    )
+    leads = replace(CUSTOMERS, name="leads")
+    arguments = [f"--input={source}", f"--output={tmp_path}/lake"]
+    run_command(Pipeline([*PIPELINE.feeds, leads]), arguments)
+    assert read_table(spark, tmp_path / "lake/rejects").where("file = 'leads/a.csv'").count() == 1
+
+    for _ in range(2):
+        run_command(Pipeline([leads]), [*arguments, f"--checkpoint={tmp_path}/seen"])
+        assert read_table(spark, tmp_path / "lake/leads").count() == 1
+        shutil.rmtree(tmp_path / "lake/leads")
+
+
+@pytest.mark.parametrize(
+    "writes", [pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 4)] + [3]
+)
 def test_a_run_that_died_after_any_write_is_made_whole(
     tmp_path, monkeypatch, contents, at_once, writes
 ):
@@ -82,8 +104,9 @@ def test_a_run_that_died_after_any_write_is_made_whole(
         return call
 
     with monkeypatch.context() as patch:
-        patch.setattr(orders, "upsert", dying(orders.upsert))
-        patch.setattr(orders, "overwrite", dying(orders.overwrite))
+        for module in (batch, pipeline):
+            patch.setattr(module, "upsert", dying(module.upsert))
+            patch.setattr(module, "overwrite", dying(module.overwrite))
         with pytest.raises(KeyboardInterrupt):
             run(SAMPLE, tmp_path)
     run(SAMPLE, tmp_path)
@@ -123,7 +146,7 @@ def test_a_full_refresh_needs_every_file_and_applies_a_fix(
     by_old_logic = read_table(spark, lake / "orders").withColumn("product", F.upper("product"))
     overwrite(by_old_logic.withColumn("dropped", F.lit(1)), lake / "orders")
     last_day = landing(tmp_path / "in", "orders/2026-03-02.csv", "customers/customers.csv")
-    with pytest.raises(SystemExit, match="stored order_id 5 is in none"):
+    with pytest.raises(SystemExit, match=r'key {"order_id":5} would be lost'):
         run(last_day, lake, "--full-refresh")
     run(SAMPLE, lake, "--full-refresh")
     assert contents(f"{lake}/") == at_once
@@ -149,7 +172,7 @@ def test_bad_input_is_one_message_and_writes_nothing(tmp_path):
         "customer_id,name,country,updated_at\n1,A,NO,03/04/2026"
     )
     with pytest.raises(
-        SystemExit, match=r"1 of 1 rows in customers/2026/03/c\.csv .* updated_at is not"
+        SystemExit, match=r"1 of 1 rows in customers/2026/03/c\.csv .* updated_at has two"
     ):
         run(source, tmp_path / "lake")
     assert not (tmp_path / "lake").exists()

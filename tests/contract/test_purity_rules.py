@@ -1,7 +1,7 @@
 """A transform may run SQL over its arguments, and over nothing else."""
 
 import pytest
-from harness.purity import impurities
+from harness import impurities
 
 GOOD = """-- FROM a_comment
 WITH paid AS (SELECT *, extract(year FROM day) FROM {orders} WHERE note != 'JOIN text' AND n > :n)

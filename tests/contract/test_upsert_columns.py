@@ -97,6 +97,7 @@ def test_a_lacking_column_gets_its_default_on_insert_only(frame, table, create, 
         write(frame((None, "a", 1)), table)
 
 
+@pytest.mark.slow
 def test_a_wide_table_replays_and_updates(spark, table):
     def row(time):
         return spark.range(1).selectExpr("id", f"{time} time", *[f"{n} c{n}" for n in range(500)])

@@ -10,10 +10,10 @@ pytestmark = pytest.mark.slow
 COMPARE = """
 import pytest
 from harness import assert_frames_equal
-from my_pipeline.jobs.orders import TABLES
+from my_pipeline.jobs.orders import PIPELINE
 from my_pipeline.lakehouse import read_table
 
-@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize("name", PIPELINE.table_names)
 def test_same(spark, name):
     cluster, local = (read_table(spark, f"build/{lake}/{name}") for lake in ("cluster", "lake"))
     assert_frames_equal(cluster, local)

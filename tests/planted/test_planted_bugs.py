@@ -1,15 +1,29 @@
 """Bugs that general mutation tools do not make. The suite must catch each near its cause."""
 
 import re
+import shutil
 
 import pytest
 
-VERSIONS, ORDERS = "transforms/versions.py", "transforms/orders.py"
-PARSING, REJECTS = "transforms/parsing.py", "transforms/rejects.py"
-MERGE, CHANGES, JOB = "lakehouse/merge.py", "lakehouse/changes.py", "jobs/orders.py"
-WINDOW = '_checked(ranked, wins).drop("__place", "__best")'
-MERGING = 'return _merge(changes.select("*", *nulls), table, rule)'
-UPSERT = "upsert(valid, tables[name], keys=feed.key, sequence_by=feed.sequence)"
+from tests.projects import ROOT
+
+VERSIONS, ORDERS, JOB = "transforms/versions.py", "transforms/orders.py", "jobs/orders.py"
+UPSERT, MERGE, CHANGES = (f"lakehouse/writing/{name}.py" for name in ("upsert", "merge", "changes"))
+TYPES, NUMBERS, TIMES, OUTCOMES, BATCH, PIPELINE = (
+    f"lakehouse/feeds/{name}.py"
+    for name in ("types", "numbers", "times", "outcomes", "batch", "pipeline")
+)
+WINDOW = "_checked(ranked, wins).drop(PLACE, BEST)"
+MERGING = "return UpsertResult(*merge(changes, stored, rule, adds_columns=bool(match.added)))"
+COUNTING = 'return self.counts | {"inserted": result.inserted'
+# The pure parts of feeds, with the tests that judge their mutants.
+FEED_MUTANTS = {
+    TYPES: "types",
+    NUMBERS: "types",
+    TIMES: "types",
+    "lakehouse/feeds/checking.py": "types",
+    OUTCOMES: "outcomes",
+}
 
 # The file, the right code, the wrong code, and the test file that must notice.
 BUGS = {
@@ -28,43 +42,53 @@ BUGS = {
     "sum of distinct": (ORDERS, 'F.sum("amount")', 'F.sum_distinct("amount")', "revenue"),
     "status not a tie-breaker": (
         JOB,
-        '"updated_at", "status_rank"',
-        '"updated_at", "status"',
+        '"updated_at", "status_rank"]',
+        '"updated_at", "quantity"]',
         "revenue",
     ),
-    "double for decimal": (PARSING, '"decimal(10,2)"', '"double"', "cleaning"),
-    "silent rounding": (PARSING, r"\d\d?|\d\d00+", r"\d+", "cleaning"),
-    "session time zone": (PARSING, '== "", "Z")', '== "", "")', "cleaning"),
-    "offset ignored": (PARSING, ".otherwise(parts[2])", '.otherwise("Z")', "cleaning"),
-    "case kept": (ORDERS, 'F.lower(text("product"))', 'text("product")', "cleaning"),
-    "rejects collapse": (REJECTS, "F.row_number()", "F.rank()", "rejects"),
-    "rows counted by a column": (REJECTS, '("*").alias("read")', '(key).alias("read")', "rejects"),
+    "double for decimal": (
+        TYPES,
+        'f"decimal({self.precision:d}, {self.scale:d})"',
+        '"double"',
+        "cleaning",
+    ),
+    "silent rounding": (NUMBERS, r"\d{{0,{scale}}}0*", r"\d+", "cleaning"),
+    "session time zone": (
+        TIMES,
+        "local = read_in(sql_text(zone))",
+        "local = read_in(sql_text(''))",
+        "cleaning",
+    ),
+    "offset ignored": (TIMES, "{read_in(f'{iso}.offset')}", "{local}", "cleaning"),
+    "case kept": (JOB, 'types.Text(case="lower")', "types.Text()", "cleaning"),
+    "rejects collapse": (OUTCOMES, "F.row_number()", "F.rank()", "feeds"),
+    "rows counted by a column": (
+        OUTCOMES,
+        '("*").alias("read")',
+        '(F.col("row")[keys[0]]).alias("read")',
+        "orders_job",
+    ),
     "= for <=> in the MERGE": (MERGE, "<=>", "=", "upsert"),
     "= for <=> before it": (CHANGES, "column(key).eqNullSafe(", "column(key).__eq__(", "upsert"),
     "append for upsert": (
-        MERGE,
+        UPSERT,
         MERGING,
         'save(changes.write.mode("append"), table)\n    return UpsertResult(0, 1)',
         "upsert",
     ),
-    "the job forgets old rows": (
-        JOB,
-        "if full_refresh:\n            if table_exists",
-        "if True:\n            if table_exists",
-        "orders_job",
-    ),
+    "the job forgets old rows": (BATCH, "if self.full_refresh:", "if True:", "orders_job"),
     "the job appends": (
-        JOB,
-        f"result = {UPSERT}",
-        f"result = {UPSERT}\n            "
-        'valid.write.format("delta").mode("append").save(str(tables[name]))',
+        BATCH,
+        COUNTING,
+        'outcomes.valid_rows(self.checked).write.format("delta").mode("append").save(str(self.table))'
+        f"\n        {COUNTING}",
         "orders_job",
     ),
     "upsert for a derived table": (
-        JOB,
-        'overwrite(orders.customer_revenue(enriched), tables["customer_revenue"])',
-        'upsert(orders.customer_revenue(enriched), tables["customer_revenue"],'
-        ' keys="customer_id", sequence_by="revenue")',
+        PIPELINE,
+        "overwrite(table.transform(*sources), tables[table.name])",
+        "upsert(df := table.transform(*sources), tables[table.name], keys=df.columns[0],"
+        ' sequence_by=df.columns[1], on_tie="replace")',
         "orders_job",
     ),
 }
@@ -73,11 +97,11 @@ EDITS = {name: ([bug[:3]], bug[3]) for name, bug in BUGS.items()}
 EDITS["lost sequence guard"] = (
     [
         (
-            MERGE,
-            "changes = find_changes(source, stored, rule)",
-            "changes = latest_per_key(source, rule.keys, rule.sequence)",
+            UPSERT,
+            "changes = find_changes(sent, kept, rule)",
+            "changes = rule.latest(sent)",
         ),
-        (MERGE, '">=" if rule.replace_ties else ">"', '"!="'),
+        (MERGE, "{sent} > {kept}", "{sent} != {kept}"),
     ],
     "upsert",
 )
@@ -105,9 +129,14 @@ def test_the_suite_catches(project, bug):
     print(re.search(r"FAILED \S+", output)[0])
 
 
-def test_mutation_testing_notices_95_percent_and_leaves_the_source_alone(project):
-    output = project.run("uv run --group mutation pytest --mutate || true")
-    print(output)
-    noticed, total = map(int, re.search(r"(\d+) of (\d+) mutants", output).groups())
-    assert noticed >= 0.95 * total > 50
+@pytest.mark.parametrize("file", ["", *FEED_MUTANTS])
+def test_every_mutant_is_noticed_and_the_source_left_alone(project, file):
+    shutil.copytree(ROOT / "tests/contract", project.path / "build/contract", dirs_exist_ok=True)
+    judges = f"tests/unit/test_feeds.py build/contract/test_feed_{FEED_MUTANTS.get(file)}.py"
+    chosen = f"src/my_pipeline/{file} {judges}" if file else ""
+    print(project.run(f"uv run --group mutation pytest --mutate {chosen}"))
     assert project.run("git status --porcelain") == ""
+
+
+def test_the_readme_counts_the_planted_bugs():
+    assert f"all {len(EDITS)} Spark bugs" in (ROOT / "README.md").read_text("utf-8")

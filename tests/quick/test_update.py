@@ -18,8 +18,17 @@ def project(source, tmp_path):
 
 
 def is_users(name):
-    templates = ("/lakehouse/", "versions.py", "/harness/", "/merge/", "test_purity.py")
-    return name.startswith(("src/", "tests/", "data/")) and not any(t in name for t in templates)
+    templates = (
+        "/lakehouse/",
+        "versions.py",
+        "/harness/",
+        "/merge/",
+        "test_purity",
+        "test_feeds",
+        ".gitignore",
+    )
+    users = ("src/", "tests/", "data/", "README.md", ".devcontainer/")
+    return name.startswith(users) and not any(t in name for t in templates)
 
 
 @pytest.mark.parametrize(("scheme", "tagged"), [("", False), ("git+file://", True)])
@@ -113,7 +122,7 @@ def test_a_new_platform_and_ci_equal_a_fresh_copy_after_the_messages_command(
 
     answers = {"platform": "databricks", "ci": "gitlab", "spark_version": "4.2"}
     fresh = render(source, tmp_path / "fresh", **answers).commit().files()
-    assert project.commit().files() == fresh
+    assert project.commit().files() == fresh | {"README.md": before["README.md"]}
     project.run(f"{UPDATE} -d platform=spark -d ci=github")
     assert project.commit().files() == before | {
         "resources/orders.yml": fresh["resources/orders.yml"]

@@ -7,7 +7,7 @@ import pytest
 
 from tests.servers import connect_server, free_port, serving
 
-NEEDS_A_WORKSPACE = "-k 'not taxi and not auto_loader'"
+NEEDS_A_WORKSPACE = "-k 'not taxi and not volume'"
 
 
 @pytest.fixture(scope="module")

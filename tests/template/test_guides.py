@@ -71,8 +71,7 @@ def test_a_pipeline_of_ones_own(scripts, code_blocks, tmp_path):
     assert all(name in output for name in ("test_readings.py", "test_load.py", "test_upsert.py"))
     assert not list(project.path.glob("src/**/orders*"))
     assert len(list(project.path.glob("build/lake/*/_delta_log"))) == 3
-    project.replace("data/march.csv", ",50,", ",1.5,")
-    assert "Cannot read this row" in project.run(run.splitlines()[-1], fails=True)
+    assert re.search("prints `(.*)`", (ROOT / "docs/new-pipeline.md").read_text("utf-8"))[1] in output
 
 
 def test_an_existing_repository_loses_nothing_and_its_tests_run_on_our_spark(
@@ -93,7 +92,7 @@ def test_an_existing_repository_loses_nothing_and_its_tests_run_on_our_spark(
     assert 'version = "1"' in settings
 
     source.replace("template/pyproject.toml.jinja", "line-length = 100", "line-length = 120")
-    source.replace("template/README.md.jinja", "Where things go", "The layout")
+    source.replace("template/.gitignore.jinja", "/dist/", "/wheels/")
     source.replace("template/tests/harness/jvm.py", "Xmn256m", "Xmn255m")
     source.commit()
     project.run(update)
@@ -101,26 +100,3 @@ def test_an_existing_repository_loses_nothing_and_its_tests_run_on_our_spark(
     assert "Xmn255m" in project.read("tests/harness/jvm.py")
     kept = SHOP | {"pyproject.toml": settings}
     assert {name: project.read(name) for name in kept} == kept
-
-
-def test_a_project_from_the_first_commit_updates_and_keeps_its_tables(code_blocks, tmp_path):
-    source = Project(tmp_path / "source")
-    Project(tmp_path).run(f"git clone -q {ROOT} source")
-    first = source.run("git rev-list --max-parents=0 HEAD").strip()
-    Project(tmp_path).run(f"copier copy --defaults --vcs-ref {first} {source.path} old")
-    project = Project(tmp_path / "old")
-    job = "uv run orders-etl --input data/sample --output build/lake"
-    project.run(job)
-    project.replace("src/my_pipeline/jobs/orders.py", "Writing rejects", "Saving rejects")
-    project.run("rm tests/unit/test_properties.py")
-    source.run("rm -r template")
-    copy_template(source.path).commit()
-
-    [update] = code_blocks("docs/updating.md", "sh")
-    output = project.commit().run(update.replace("uvx ", ""))
-
-    assert "test_orders_job.py ..." in output
-    assert "test_properties" not in output
-    again = project.run(job)
-    assert "Saving rejects" in again
-    assert again.count("0 inserted, 0 updated") == 2

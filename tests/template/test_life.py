@@ -59,3 +59,11 @@ def test_the_job_runs_from_its_wheel_outside_the_checkout(project, tmp_path):
 def test_mypy_passes_whatever_the_name(new_project, project, package):
     named = new_project(package_name=package, platform="databricks", spark_version="4.2")
     named.run(f"uv run mypy --cache-dir {project.path}/.mypy_cache")
+
+
+def test_the_properties_hold_for_more_examples_and_coverage_is_of_the_users_code(project):
+    command = "uv run --with pytest-cov pytest --cov tests/unit/test_properties.py"
+    output = project.run(command, PROPERTY_EXAMPLES="15", COVERAGE_FILE="build/coverage")
+    measured = re.findall(r"^src/my_pipeline/(\S+)", output, re.MULTILINE)
+    assert {"jobs/orders.py", "transforms/orders.py"} <= set(measured)
+    assert not re.search("lakehouse|versions|harness", " ".join(measured))

@@ -40,6 +40,10 @@ class InputError(ValueError):
     """The data or the arguments were refused, and nothing was changed."""
 
 
+class PartialLoadError(RuntimeError):
+    """A load was refused after it had written some of its tables. It is safe to run again."""
+
+
 class SetupError(RuntimeError):
     """This machine cannot run Spark or Delta, or cannot store what they write."""
 

@@ -10,6 +10,8 @@ Names = str | Sequence[str]
 
 # Starts the message of each refusal that a query raises, by which `lakehouse` knows it again.
 REFUSED = "Refused: "
+# Working columns, named so that no table has them.
+PLACE, BEST = "__latest_per_key_place", "__latest_per_key_best"
 
 
 def latest_per_key(
@@ -42,17 +44,17 @@ def latest_per_key(
         F.struct(*[comparable(df, name).alias(name) for name in content]).alias("content"),
     )
     ranked = df.withColumns(
-        {"__place": F.row_number().over(newest_first), "__best": F.first(this).over(newest_first)}
+        {PLACE: F.row_number().over(newest_first), BEST: F.first(this).over(newest_first)}
     )
-    best = F.col("__best")
+    best = F.col(BEST)
 
     is_tie = (this["sequence"] == best["sequence"]) & (this["content"] != best["content"])
     wins = (
         F.when(_is_missing(df, sequence[0]), _refuse_missing(keys, sequence[0]))
         .when(is_tie, _refuse_tie(keys, sequence, content, this["content"], best["content"]))
-        .otherwise(F.col("__place") == 1)
+        .otherwise(F.col(PLACE) == 1)
     )
-    return _checked(ranked, wins).drop("__place", "__best")
+    return _checked(ranked, wins).drop(PLACE, BEST)
 
 
 def with_validity(

@@ -9,8 +9,6 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from py4j.clientserver import ClientServer
-
 from .. import internals
 from ..jvm import TUNED_OPTIONS
 from ..project import lakehouse
@@ -40,7 +38,7 @@ class Launch:
         return hashlib.sha256(repr([self.command(), stamps, more]).encode()).hexdigest()[:24]
 
 
-def start_jvm(command: list[str], folder: Path) -> tuple[subprocess.Popen[bytes], ClientServer]:
+def start_jvm(command: list[str], folder: Path) -> tuple[subprocess.Popen[bytes], internals.Java]:
     """The JVM writes its port and secret into the folder, and exits when its input is closed."""
     environment = os.environ | lakehouse.startup.spark_environment()
     environment[internals.CONNECTION_FILE] = str(folder / "connection")
@@ -61,7 +59,7 @@ def start_jvm(command: list[str], folder: Path) -> tuple[subprocess.Popen[bytes]
     return process, connect(folder)
 
 
-def connect(folder: Path) -> ClientServer:
+def connect(folder: Path) -> internals.Java:
     return internals.attach(folder / "connection")
 
 
@@ -69,7 +67,9 @@ def warehouse(folder: Path) -> Path:
     return folder / "scratch" / "warehouse"
 
 
-def start_context(gateway: ClientServer, settings: dict[str, str], folder: Path) -> internals.Java:
+def start_context(
+    gateway: internals.Java, settings: dict[str, str], folder: Path
+) -> internals.Java:
     places = {
         "spark.local.dir": str(folder / "scratch"),
         "spark.sql.warehouse.dir": str(warehouse(folder)),

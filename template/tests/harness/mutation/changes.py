@@ -1,5 +1,8 @@
 """Small wrong versions of a module: cosmic-ray's general ones, and those particular to Spark."""
 
+# cosmic-ray is installed only for mutation testing.
+# mypy: disable-error-code="import-not-found, import-untyped, no-untyped-call"
+
 import ast
 import re
 from collections.abc import Iterator

@@ -41,6 +41,9 @@ class Definition:
         fields = [field for field in self.schema if DECLARED_TYPE in field.metadata]
         return {field.name.lower(): field.metadata[DECLARED_TYPE] for field in fields}
 
+    def is_char(self, name: str) -> bool:
+        return self.declared_types.get(name.lower(), "").startswith("char(")
+
     @cached_property
     def generated(self) -> list[str]:
         """The generated and identity columns."""

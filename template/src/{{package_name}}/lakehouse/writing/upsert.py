@@ -66,10 +66,7 @@ def upsert(
         check_names(source, rule.keys + rule.sequence + rule.audit)
         for name in source.columns:
             sql_part(name)  # Refuses now what a later MERGE would.
-        try:
-            check_order(source, rule.keys, rule.sequence, text_order)
-        except ValueError as error:
-            raise InputError(error) from error
+        check_rule(source, rule.keys, rule.sequence, text_order)
 
         for attempt in range(ATTEMPTS - 1):
             try:
@@ -79,6 +76,13 @@ def upsert(
                     raise
                 time.sleep(random.uniform(0.05, 0.1) * 2**attempt)
         return _write(source, table, rule, evolve_schema)
+
+
+def check_rule(source: DataFrame, keys: list[str], sequence: list[str], text_order: bool) -> None:
+    try:
+        check_order(source, keys, sequence, text_order)
+    except ValueError as error:
+        raise InputError(error) from error
 
 
 def _write(source: DataFrame, table: Table, rule: Rule, evolve_schema: bool) -> UpsertResult:

@@ -1,0 +1,99 @@
+"""One feed's rows on their way into its table: checked and counted first, and only then written."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from ...transforms.versions import as_list, column, key_text, latest_per_key
+from ..errors import InputError, refusals
+from ..startup import materialize
+from ..storage import Table
+from ..writing import Match, check_rule, dotted, find_definition, overwrite, reshape, upsert
+from . import outcomes
+from .feed import Feed
+
+
+class Batch:
+    """Making one refuses whatever would do harm, and changes nothing."""
+
+    def __init__(self, feed: Feed, rows: DataFrame, table: Table, full_refresh: bool) -> None:
+        self.feed, self.table, self.full_refresh = feed, table, full_refresh
+        self.keys, self.sequence = as_list(feed.keys), as_list(feed.sequence_by)
+        checked = feed.check(rows)
+        with refusals(f"load {feed.name}"):
+            self.shape = outcomes.valid_rows(checked).schema
+            check_rule(outcomes.valid_rows(checked), self.keys, self.sequence, feed.text_order)
+            self.stored = find_definition(rows.sparkSession, table)
+            rivals = None if full_refresh else self._stored_rows()
+            audit = as_list(feed.audit_columns)
+            self.checked = materialize(
+                outcomes.reject_contradictions(checked, rivals, feed.version, audit)
+            )
+            self.counts = outcomes.count_outcomes(self.checked, self.keys).collect()[0].asDict()
+        self.rejects = outcomes.rejected_rows(self.checked)
+
+    def _stored_rows(self) -> DataFrame | None:
+        if self.stored is None:
+            return None
+        match = Match(self.shape, self.stored)
+        if differing := match.added + match.lacking + [misfit.path for misfit in match.misfits]:
+            raise InputError(
+                f"the feed and its table, {self.table}, differ in {dotted(differing)}.\n"
+                "Rebuild the table with full_refresh (--full-refresh), or ALTER it to match."
+            )
+        # The feed's text is trimmed, and the table pads a CHAR.
+        padded = [name for name in self.stored.schema.names if self.stored.is_char(name)]
+        rows = self.stored.rows.withColumns({name: F.rtrim(column(name)) for name in padded})
+        return reshape(rows, self.shape)
+
+    def check_share_of_rejects(self, max_rejected: float) -> None:
+        if not self.counts["rejected"]:
+            return
+        if worst := outcomes.failing_files(self.checked, max_rejected).orderBy("file").first():
+            raise InputError(
+                f"{worst.failed} of {worst.rows} rows in {worst.file} fail,"
+                f" most often because: {worst.commonest_reason}.\n"
+                f"Fix the file, or raise max_rejected (--max-rejected) from {max_rejected}."
+                " Nothing was written."
+            )
+
+    def check_nothing_is_set_back(self) -> None:
+        if self.stored is None:
+            return
+        on_purpose = "To go ahead all the same, add allow_loss (--allow-loss). Nothing was written."
+        with refusals(f"rebuild {self.feed.name}"):
+            have = [name.lower() for name in self.stored.schema.names]
+            if absent := [name for name in self.feed.version if name.lower() not in have]:
+                raise InputError(f"its table has no {absent[0]} to compare by.\n{on_purpose}")
+            lost = outcomes.set_back(self.stored.rows, self._rebuilt(), self.keys, self.sequence)
+            if found := lost.select(key_text(self.keys)).first():
+                raise InputError(
+                    f"the stored row of {found[0]} would be lost or rolled back.\n"
+                    f"A full refresh needs every file since the first run, with that row valid.\n"
+                    f"{on_purpose}"
+                )
+
+    def _rebuilt(self) -> DataFrame:
+        feed, rows = self.feed, outcomes.valid_rows(self.checked)
+        if self.stored and set(feed.version) <= set(self.stored.schema.names):
+            # What the files cannot settle stays as it is stored.
+            unsettled = outcomes.contradicted_rows(self.checked)
+            kept = outcomes.same_versions(self.stored.rows, unsettled, feed.version)
+            rows = rows.union(reshape(kept, self.shape))
+        return latest_per_key(
+            rows, self.keys, self.sequence, feed.audit_columns, text_order=feed.text_order
+        )
+
+    def write(self) -> dict[str, int]:
+        """The counts, with those of the write."""
+        if self.full_refresh:
+            overwrite(self._rebuilt(), self.table)
+            return self.counts | {"inserted": self.counts["accepted"], "updated": 0}
+        result = upsert(
+            outcomes.valid_rows(self.checked),
+            self.table,
+            keys=self.keys,
+            sequence_by=self.sequence,
+            audit_columns=self.feed.audit_columns,
+            text_order=self.feed.text_order,
+        )
+        return self.counts | {"inserted": result.inserted, "updated": result.updated}
