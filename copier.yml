@@ -289,7 +289,7 @@ vacated_paths:
   type: yaml
   when: false
   default: |
-    {% for pattern in vacated_text.split() if platform == 'databricks' or 'dbutils' not in pattern %}
+    {% for pattern in vacated_text.split() %}
     - {{ pattern[1:] | replace('*', package_name) }}
     {% endfor %}
 

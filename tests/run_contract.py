@@ -15,7 +15,11 @@ def main(line: str, engine: str, *arguments: str) -> int:
         project = render(template, Path(scratch, "project"), spark_version=line)
         shutil.copytree(ROOT / "tests/contract", project.path / "tests/contract")
         pytest = ["uv", "run", "pytest", "-o", "testpaths=tests/contract", f"--spark={engine}"]
-        return subprocess.call([*pytest, "-n2", "--dist=loadfile", *arguments], cwd=project.path, env=project.variables())
+        return subprocess.call(
+            [*pytest, "-n2", "--dist=loadfile", *arguments],
+            cwd=project.path,
+            env=project.variables(),
+        )
 
 
 if __name__ == "__main__":

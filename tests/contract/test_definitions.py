@@ -48,7 +48,7 @@ def row(spark):
 
 
 @pytest.mark.parametrize(
-    "properties", [PLAIN, pytest.param(MODERN, marks=pytest.mark.slow)], ids=["plain", "modern"]
+    "properties", [pytest.param(PLAIN, marks=pytest.mark.slow), MODERN], ids=["plain", "modern"]
 )
 @pytest.mark.parametrize("layout", ["PARTITIONED BY (day)", "CLUSTER BY (day, place.lat)"])
 def test_every_write_keeps_all_but_the_columns_that_it_changes(

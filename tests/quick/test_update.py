@@ -31,7 +31,9 @@ def is_users(name):
     return name.startswith(users) and not any(t in name for t in templates)
 
 
-@pytest.mark.parametrize(("scheme", "tagged"), [("", False), ("git+file://", True)])
+@pytest.mark.parametrize(
+    ("scheme", "tagged"), [("", False), pytest.param("git+file://", True, marks=pytest.mark.slow)]
+)
 def test_an_update_brings_each_of_the_templates_files_and_none_of_the_users(
     source, tmp_path, scheme, tagged
 ):
@@ -84,7 +86,7 @@ def test_both_sides_changes_survive(source, project):
     project.run(CHECKS[0])
 
 
-@pytest.mark.parametrize("style", ["inline", "rej"])
+@pytest.mark.parametrize("style", ["inline", pytest.param("rej", marks=pytest.mark.slow)])
 def test_a_conflict_fails_the_generated_ci(source, project, style):
     project.replace("pyproject.toml", "line-length = 100", "line-length = 110")
     source.replace("template/pyproject.toml.jinja", "line-length = 100", "line-length = 120")

@@ -73,7 +73,7 @@ def test_an_unedited_project_ends_as_a_fresh_one_but_for_the_users_files(copy):
     assert all(after[name] == before[name] for name in before.keys() - templates(before).keys())
 
 
-@pytest.mark.parametrize("style", ["inline", "rej"])
+@pytest.mark.parametrize("style", ["inline", pytest.param("rej", marks=pytest.mark.slow)])
 def test_an_edit_to_a_file_that_moved_is_kept_and_stops_the_tests(copy, style):
     project = copy("released")
     edited = [f"{LAKEHOUSE}/merge.py", "tests/harness/engines.py"]
@@ -91,7 +91,7 @@ def test_an_edit_to_a_file_that_moved_is_kept_and_stops_the_tests(copy, style):
     assert "Xmn512m" in project.run("cat tests/harness/jvm.py*")
 
 
-@pytest.mark.parametrize("age", ["released", "fresh"])
+@pytest.mark.parametrize("age", ["released", pytest.param("fresh", marks=pytest.mark.slow)])
 def test_line_ends_and_whitespace_rules_cause_no_conflict(copy, git_settings, tmp_path, age):
     origin = copy(age, "origin")
     (origin.path / "data/windows.csv").write_bytes(b"a,b \r\n1,2\r\n")
@@ -111,7 +111,7 @@ def test_line_ends_and_whitespace_rules_cause_no_conflict(copy, git_settings, tm
         assert (tmp_path / "again" / name).read_bytes() == (origin.path / name).read_bytes()
 
 
-@pytest.mark.parametrize("age", ["released", "fresh"])
+@pytest.mark.parametrize("age", ["released", pytest.param("fresh", marks=pytest.mark.slow)])
 def test_what_a_wider_rule_ignores_is_tracked_and_kept(copy, git_settings, tmp_path, age):
     (tmp_path / "ignore").write_text(".devcontainer/\n")
     project = copy(age)
