@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import AtomicType, NullType
+from pyspark.sql.types import AtomicType, DataType, NullType, StringType
 
 from ...transforms.versions import column
 from ..errors import InputError
@@ -76,8 +76,11 @@ def _typed(raw: DataFrame, columns: Mapping[str, Type], notes: str) -> DataFrame
         values = [f"value{n}" for n in places]
         rows = rows.selectExpr(*kept, *[f"{stepped[n]} AS {values[n]}" for n in places])
 
-    values = [f"nullif({v}, '')" if _is_text(rows, v) else v for v in values]
-    problems = [_problem(name, kinds[n], f"raw{n}", values[n]) for n, name in enumerate(columns)]
+    is_text = {name: kind == "string" for name, kind in rows.dtypes}
+    values = [f"nullif({value}, '')" if is_text[value] else value for value in values]
+    problems = [
+        _problem(name, kinds[n], given[n], f"raw{n}", values[n]) for n, name in enumerate(columns)
+    ]
     reasons = f"""if(malformed IS NULL, array_compact(array({", ".join(problems)})),
         array('has too few or too many fields'))"""
     as_csv = F.to_csv(F.struct(*[F.col(f"raw{n}").cast("string") for n in places]), {"escape": '"'})
@@ -86,10 +89,6 @@ def _typed(raw: DataFrame, columns: Mapping[str, Type], notes: str) -> DataFrame
         *[F.expr(value).alias(name) for value, name in zip(values, columns, strict=True)],
         F.struct("file", text, F.expr(reasons).alias("reasons")).alias(notes),
     )
-
-
-def _is_text(rows: DataFrame, name: str) -> bool:
-    return dict(rows.dtypes)[name] == "string"
 
 
 def _source(raw: DataFrame, name: str, kind: Type) -> Column:
@@ -104,8 +103,9 @@ def _source(raw: DataFrame, name: str, kind: Type) -> Column:
     raise InputError(f"The rows have no {source}. They have {raw.columns}.")
 
 
-def _problem(name: str, kind: Type, raw: str, value: str) -> str:
-    text, doubt = trimmed(raw), kind.doubt(trimmed(raw))
+def _problem(name: str, kind: Type, given: DataType, raw: str, value: str) -> str:
+    text = trimmed(raw)
+    doubt = kind.doubt(text) if isinstance(given, StringType) else "NULL"
     missing = "NULL" if kind.optional else sql_text(f"{name} is missing")
     return f"""CASE
         WHEN {value} IS NOT NULL THEN NULL
