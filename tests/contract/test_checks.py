@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 from harness import assert_idempotent, assert_order_independent
-from my_pipeline.lakehouse import overwrite, sql_name, upsert
+from my_pipeline.lakehouse import overwrite, read_table, sql_name, table_exists, upsert
 
 NEWEST = "(SELECT id, max_by(status, time) status, max(time) time FROM batch GROUP BY id)"
 GUARDED = "WHEN MATCHED AND s.time > t.time THEN UPDATE SET *"
@@ -72,6 +72,7 @@ def test_a_bad_order_fails_with_its_cause(frame, new_table, write, cause):
         assert_order_independent(write, batches, new_table)
 
 
+@pytest.mark.slow
 def test_the_smallest_schedule_is_shown(frame, new_table):
     batches = [frame((1, "a", 1)), frame((1, "b", 2)), frame((2, "c", 1))]
     with pytest.raises(AssertionError, match=r"B: batches\[1\], then batches\[0\]\n"):
@@ -108,12 +109,24 @@ def test_batches_on_which_the_last_write_may_win_prove_nothing(frame, new_table,
         assert_order_independent(UNGUARDED, [frame((1, "a", 1)), frame(*second)], new_table)
 
 
+@pytest.mark.slow
+def test_a_writer_that_overwrites_is_not_taken_for_one_that_only_inserts(spark, frame, new_table):
+    def write(batch, table):
+        stored = read_table(spark, table) if table_exists(spark, table) else batch
+        overwrite(stored.join(batch, "id", "left_anti").union(batch.distinct()), table)
+
+    batches = [frame((1, "a", 1), (3, "a", 1)), frame((2, "a", 1), (3, "a", 1))]
+    with pytest.raises(AssertionError, match="These batches prove nothing"):
+        assert_order_independent(write, batches, new_table)
+
+
 def test_a_writer_that_only_inserts_is_proved_by_a_shared_row(frame, new_table):
     history = partial(upsert, keys=["id", "time"], sequence_by="time")
     batches = [frame((1, "a", 1)), frame((1, "a", 1), (1, "b", 2))]
     assert_order_independent(history, batches, new_table)
 
 
+@pytest.mark.slow
 def test_a_failure_is_reported_even_if_fewer_batches_are_refused(frame, new_table):
     batches = [frame((1, "new", 9)), frame((1, "a", 1)), frame((1, "b", 1))]
     with pytest.raises(AssertionError, match=r"writer failed on batches\[1\], then batches\[2\]"):

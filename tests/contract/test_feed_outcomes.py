@@ -44,6 +44,13 @@ def test_a_stored_row_is_set_back_unless_it_comes_again_or_newer(spark):
     ) == [1, 4]
 
 
+def test_a_row_is_unopposed_once_what_it_contradicted_has_gone(checked):
+    then = checked((1, 1, "a", "f", CLASH), (2, 1, "b", "f", "bad"), (3, 1, "c", "f", CLASH))
+    now = checked((1, 1, "a", "f", None), (2, 1, "b", "f", None), (3, 1, "c", "f", CLASH))
+    found = outcomes.unopposed(now, outcomes.rejected_rows(then))
+    assert [row.text for row in found.collect()] == ["a"]
+
+
 def test_identical_bad_rows_are_each_kept(checked):
     rows = checked((1, 1, "a", "f", "bad"), (1, 1, "a", "f", "bad"), (1, 1, "a", "g", "bad"))
     kept = outcomes.rejected_rows(rows).select("file", "copy").collect()

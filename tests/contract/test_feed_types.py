@@ -1,5 +1,6 @@
 """Each type reads what has one reading, exactly, and says why it rejects the rest."""
 
+from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -46,7 +47,7 @@ CASES = {
         {"1,234,567": 1234567, "1.234.567,5": Decimal("1234567.5"), "1'250.5": Decimal("1250.5")}
         | {"12,50,000": 1250000, ".5": Decimal("0.5"), "-0,500": Decimal("-0.5"), "5.": NOT}
         | {"1,250": DOUBT, "1,25,0": NOT, "1,250 000": NOT, "1234.567": NOT, "12345678": NOT}
-        | {"$5": NOT, "NaN": NOT, "٣": NOT},
+        | {"1.25.000": NOT, "$5": NOT, "NaN": NOT, "٣": NOT},
     ),
     "decimal mark": (
         types.Decimal(9, 3, decimal_mark=","),
@@ -148,6 +149,19 @@ def test_a_column_is_renamed_nested_or_derived(spark):
         feed(other=types.Text()).split(rows)
     with pytest.raises(InputError, match="after is struct"):
         feed(after=types.Text()).split(rows)
+
+
+def test_a_rule_guards_a_derived_column_and_another_judges_it(spark):
+    spark.conf.set("spark.sql.ansi.enabled", True)
+    rules = {"n is zero": "n != 0", "too large": F.col("share") < 2}
+    declared = replace(
+        feed(share=types.Derived("2 / n"), x=types.Text(added_later=True, optional=True)),
+        rules=rules,
+    )
+    valid, rejects = declared.split(spark.range(3).toDF("n"))
+    assert valid.collect() == [(2, 1.0, None)]
+    assert sorted(row.reason for row in rejects.collect()) == ["n is zero", "too large"]
+    assert (declared.source_columns, declared.later_columns) == (["n"], ["x"])
 
 
 def test_no_name_collides_with_bookkeeping(spark):

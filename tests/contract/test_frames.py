@@ -164,6 +164,22 @@ def test_a_frame_read_before_a_write_is_no_record_of_what_was(spark, frame, anyw
             assert_frames_equal(after, sound)
 
 
+@pytest.mark.classic
+def test_nor_is_it_beside_a_copy_or_from_a_parquet_table(spark, frame, table):
+    overwrite(frame((1, "a", 1)), table)
+    frame((1, "a", 1)).write.format("parquet").saveAsTable("plain")
+    delta, plain = read_table(spark, table), spark.table("plain")
+    assert_frames_equal(spark.table("plain"), spark.table("plain"))
+    overwrite(frame(), table)
+    spark.sql("TRUNCATE TABLE plain")
+    assert_frames_equal(delta, frame())
+    for pair in [(frame(), read_table(spark, table).union(delta)), (spark.table("plain"), plain)]:
+        with pytest.raises(AssertionError, match="Both sides read the same table"):
+            assert_frames_equal(*pair)
+    with pytest.raises(AssertionError, match="Both sides read the same table"):
+        assert_frames_equal(frame(), delta)
+
+
 def test_other_libraries_assertions_work_unchanged(frame):
     one, two = frame((1, "a", 1)), frame((1, "b", 1))
     assertSchemaEqual(one.schema, two.schema)

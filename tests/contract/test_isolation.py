@@ -18,6 +18,7 @@ def a_test(pytestconfig):
 @pytest.fixture(scope="module")
 def wider(spark):
     spark.conf.set("my.secret.url", "kept")
+    spark.conf.set("my.team", "kept")
     spark.range(3).createOrReplaceTempView("wider_view")
     spark.range(3).write.saveAsTable("wider_table")
     spark.udf.register("wider_udf", lambda: "kept")
@@ -54,7 +55,8 @@ READ_MESS, CALL_MESS = sql("SELECT * FROM mess"), sql("SELECT mess()")
 # How to make each, and how to see it.
 MESSES = {
     "setting": (sql("SET TIME ZONE 'Asia/Tokyo'"), setting("spark.sql.session.timeZone")),
-    "wider setting": (lambda spark: spark.conf.unset("my.secret.url"), setting("my.secret.url")),
+    "wider setting": (lambda spark: spark.conf.unset("my.team"), setting("my.team")),
+    "new secret": (sql("SET my.token = x"), lambda spark: spark.sql("SET").count()),
     "builder": (
         lambda _: SparkSession.builder.config("app.env", "x").getOrCreate(),
         setting("app.env"),
@@ -100,6 +102,7 @@ SINCE_SPARK_4 = {
     "wider variable": (sql("SET VAR wider_variable = 2"), sql("SELECT wider_variable")),
 }
 IN_THE_JVM = {
+    "wider secret": (lambda spark: spark.conf.unset("my.secret.url"), setting("my.secret.url")),
     "Hadoop setting": (
         lambda spark: spark._jsc.hadoopConfiguration().set("io.file.buffer.size", "9999"),
         lambda spark: spark._jsc.hadoopConfiguration().get("io.file.buffer.size"),

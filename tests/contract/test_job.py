@@ -6,7 +6,15 @@ from pathlib import Path
 import pytest
 from my_pipeline.jobs import orders_cli
 from my_pipeline.jobs.orders import CUSTOMERS, PIPELINE
-from my_pipeline.lakehouse import Pipeline, overwrite, read_table, run_command
+from my_pipeline.lakehouse import (
+    DerivedTable,
+    Feed,
+    Pipeline,
+    overwrite,
+    read_table,
+    run_command,
+    types,
+)
 from my_pipeline.lakehouse.feeds import batch, pipeline
 from pyspark.sql import functions as F
 
@@ -46,6 +54,7 @@ def landing(folder, *files):
     return folder
 
 
+@pytest.mark.slow
 def test_days_in_reverse_with_late_customers_end_as_if_fed_at_once(tmp_path, contents, at_once):
     run(landing(tmp_path / "a", "orders/2026-03-02.csv"), tmp_path / "lake")
     run(
@@ -146,12 +155,18 @@ def test_a_full_refresh_needs_every_file_and_applies_a_fix(
     by_old_logic = read_table(spark, lake / "orders").withColumn("product", F.upper("product"))
     overwrite(by_old_logic.withColumn("dropped", F.lit(1)), lake / "orders")
     last_day = landing(tmp_path / "in", "orders/2026-03-02.csv", "customers/customers.csv")
+    with pytest.raises(SystemExit, match="no column dropped, so the table's values"):
+        run(SAMPLE, lake, "--full-refresh")
+    overwrite(
+        read_table(spark, lake / "orders").withColumn("dropped", F.lit(None)), lake / "orders"
+    )
     with pytest.raises(SystemExit, match=r'key {"order_id":5} would be lost'):
         run(last_day, lake, "--full-refresh")
     run(SAMPLE, lake, "--full-refresh")
     assert contents(f"{lake}/") == at_once
 
 
+@pytest.mark.slow
 def test_a_full_refresh_keeps_a_stored_row_that_a_file_contradicts(
     tmp_path, loaded, contents, at_once
 ):
@@ -176,3 +191,29 @@ def test_bad_input_is_one_message_and_writes_nothing(tmp_path):
     ):
         run(source, tmp_path / "lake")
     assert not (tmp_path / "lake").exists()
+
+
+def test_a_later_column_and_a_later_derived_table_reach_a_checkpointed_feed(
+    spark, tmp_path, rows_of
+):
+    for folder, text in {"leads": "id,ms\n1,0\n", "bad": "id,ms\nx,0\n"}.items():
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "old.csv").write_text(text)
+    (tmp_path / "leads/new.csv").write_text("Note,id,ms\nhi,2,0\n")
+    columns = {
+        "id": types.Whole(),
+        "day": types.Date(source=F.to_date(F.timestamp_millis(F.col("ms").cast("long")))),
+        "note": types.Text(optional=True, added_later=True),
+    }
+    leads = Feed("leads", columns=columns, also_read="ms", keys="id", sequence_by="day")
+    arguments = [
+        f"--input={tmp_path}",
+        f"--output={tmp_path}/lake",
+        f"--checkpoint={tmp_path}/seen",
+    ]
+    with pytest.raises(SystemExit, match=r"from 0\.5\.\nThe feeds before it are loaded"):
+        run_command(Pipeline([leads, replace(leads, name="bad")]), arguments)
+
+    notes = DerivedTable("notes", lambda df: df.select("id", "note"), of="leads")
+    run_command(Pipeline([leads], [notes]), arguments)
+    assert rows_of(tmp_path / "lake/notes") == [(1, None), (2, "hi")]

@@ -3,7 +3,7 @@
 from functools import partial
 
 import pytest
-from my_pipeline.lakehouse import InputError, UpsertResult, overwrite, read_table, upsert
+from my_pipeline.lakehouse import InputError, UpsertResult, overwrite, read_table, sql_name, upsert
 
 write = partial(upsert, keys="id", sequence_by="time")
 NOTHING = UpsertResult(0, 0)
@@ -51,7 +51,7 @@ def test_a_field_of_another_type_is_named_with_a_remedy_that_swaps_nothing(row, 
 
 
 def test_a_new_field_is_added_on_request_and_old_batches_still_replay(
-    row, table, places, version_of
+    spark, row, table, places, version_of
 ):
     evolve = partial(write, table=table, evolve_schema=True)
     old = row(1, "'lat', 60, 'lon', 10").union(row(1, "'lat', 1, 'lon', 2", id=2))
@@ -59,13 +59,26 @@ def test_a_new_field_is_added_on_request_and_old_batches_still_replay(
     write(old, table)
     with pytest.raises(InputError, match=r"adds the columns \[s\.alt, a\.alt, m\.alt, t\.in"):
         write(new, table)
+    if spark.version.startswith("3."):
+        with pytest.raises(InputError, match=r"to add a\.alt, m\.alt, Delta 3"):
+            evolve(new)
+        spark.sql(f"ALTER TABLE {sql_name(table)} ADD COLUMNS (a.element.alt int, m.value.alt int)")
+    before = version_of(table)
     assert [evolve(new), evolve(new), evolve(old)] == [UpsertResult(0, 1), NOTHING, NOTHING]
-    assert version_of(table) == 1
+    assert version_of(table) == before + 1
 
     with pytest.raises(InputError, match=r"lacks s\.alt, .* would erase"):
         evolve(row(3, "'lat', 60, 'lon', 10"))
     assert evolve(row(3, "'lon', 4, 'lat', 3", id=2)) == UpsertResult(0, 1)
     assert places(table) == [{"lat": 60, "lon": 10, "alt": 5}, {"lat": 3, "lon": 4, "alt": None}]
+
+
+def test_a_null_struct_stays_null_when_its_column_gains_a_field(spark, table, rows_of):
+    rows = partial(spark.createDataFrame, schema="id int, time int, s struct<a: int>")
+    write(rows([(1, 1, None), (2, 1, (1,))]).coalesce(1), table)
+    wider = rows([(2, 2, None), (3, 1, None)], schema="id int, time int, s struct<a: int, b: int>")
+    write(wider, table, evolve_schema=True)
+    assert rows_of(table) == [(1, 1, None), (2, 2, None), (3, 1, None)]
 
 
 def test_a_key_must_have_the_tables_fields(row, table):
@@ -86,7 +99,9 @@ def test_overwrite_adds_and_drops_fields(row, table, places):
 @pytest.mark.spark_4
 def test_a_variant_is_compared_by_content(spark, table):
     def row(time, json):
-        return spark.sql(f"SELECT 1 id, {time} time, parse_json('{json}') v, array(v) deep")
+        return spark.sql(f"SELECT 1 id, {time} time, parse_json('{json}') v").selectExpr(
+            "*", "array(v) deep"
+        )
 
     overwrite(row(1, '{"a": 1, "b": [2]}'), table)
     assert write(row(1, '{"b": [2], "a": 1}'), table) == NOTHING

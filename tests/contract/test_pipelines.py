@@ -75,8 +75,10 @@ def test_a_changed_declaration_is_refused_until_the_table_is_rebuilt(load, table
     wider = replace(STOCK, columns={**STOCK.columns, "later": types.Derived("time + 1")})
     with pytest.raises(InputError, match=r"(?s)differ in later.*--full-refresh"):
         load(row, feed=wider)
-    with pytest.raises(InputError, match="no later to compare by"):
-        load(row, feed=replace(wider, sequence_by="later"), full_refresh=True)
+    retyped = replace(STOCK, columns={**STOCK.columns, "store": types.Text()})
+    for feed, name in [(replace(wider, sequence_by="later"), "later"), (retyped, "store")]:
+        with pytest.raises(InputError, match=f"(?s)no {name} of the feed's type.*--allow-loss"):
+            load(row, feed=feed, full_refresh=True)
     load(row, feed=wider, full_refresh=True)
     assert rows_of(tables["stock"]) == [(1, "a", "count", 1, 2)]
 
@@ -86,6 +88,8 @@ def test_a_table_of_the_teams_own_replays_and_a_refusal_says_what_was_written(lo
     create(tables["stock"], columns, "CLUSTER BY (store)")
     assert [load(("1", "a", "sale", "1"))["inserted"] for _ in "ab"] == [1, 0]
     assert load(("1", "a", "count", "1"))["rejected"] == 1
+    with pytest.raises(InputError, match="1,a,count,1 in stock contradicted a row that no file"):
+        load(("1", "a", "count", "1"), full_refresh=True)
     with pytest.raises(PartialLoadError, match=r"(?s)NOT NULL.*The tables before it are written"):
         load(("", "a", "sale", "1"))
 

@@ -74,7 +74,9 @@ def test_sql_that_reaches_further_fails_in_a_file_and_in_the_code(check, sql, wh
     "code",
     [
         "df.sparkSession.sql(f'SELECT * FROM {table}')",
-        "def run(df, query):\n    return df.sparkSession.sql(query)",
+        "df.where('id in (select id from prod.t)')",
+        "run = df.sparkSession.sql",
+        "query = 'SELECT 1'\ndef run(df, query):\n    return df.sparkSession.sql(query)",
         "from pathlib import Path\ndf.sparkSession.sql(Path('revenue.sql').read_text())",
         WAYS["beside the module"] + "RATES = (HERE / 'rates.csv').read_text()",
         WAYS["beside the module"] + "    spark.read.parquet(p)",

@@ -22,11 +22,14 @@ def test_an_empty_partition_value_is_null(frame, table, create, rows_of, keys):
     ("kind", "kept", "changed"),
     [
         ("binary", "X'61'", "X'ff'"),
-        ("timestamp", "timestamp'2026-10-25 00:30:00.123456Z'", "timestamp'2026-10-25 01:30:00Z'"),
+        ("timestamp", "timestamp'2026-01-25 00:30:00.123456Z'", None),
     ],
 )
 def test_a_partition_value_that_would_change_is_refused(spark, table, create, kind, kept, changed):
-    spark.conf.set("spark.sql.session.timeZone", "Europe/Berlin")
+    spark.conf.set("spark.sql.session.timeZone", "Europe/London")
+    # London's second 01:30 that night, or for Delta 3 any time that is not also UTC's.
+    hour = 0 if spark.version.startswith("3.") else 1
+    changed = changed or f"timestamp'2026-10-25 0{hour}:30:00Z'"
     create(table, f"id {kind}, time int", "PARTITIONED BY (id)")
     batch = spark.sql(f"SELECT {kept} id, 1 time")
     assert [write(batch, table) for _ in "ab"] == [UpsertResult(1, 0), NOTHING]

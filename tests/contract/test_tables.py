@@ -53,6 +53,7 @@ def test_no_write_lands_on_files_of_another_kind(spark, frame, tmp_path):
     assert spark.table("plain").count() == 1
 
 
+@pytest.mark.classic
 def test_parameters_bind_in_sql(spark, frame, rows_of):
     overwrite(frame((1, "a", 1), (2, "b", 1)), "orders")
     assert spark.sql("SELECT :a", args={"a": 1}).collect() == [(1,)]

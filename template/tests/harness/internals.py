@@ -100,38 +100,48 @@ def set_hadoop_option(spark: SparkSession, key: str, value: str) -> None:
         spark._jsparkSession.sparkContext().hadoopConfiguration().set(key, value)
 
 
-def table_read_twice(*frames: DataFrame) -> str | None:
-    """A table that the frames read both before and after a write, though all will see it as it is.
+def table_read_twice(actual: DataFrame, expected: DataFrame) -> str | None:
+    """A table that was read both before and after a write, though each frame will see it as it is.
 
     A Connect frame does not know when it was made, so there any two readings of a table count.
     """
     readings = defaultdict(set)
-    for df in frames:
+    for df in (actual, expected):
         if is_connect(df):
             found = _connect_readings(vars(df)["_plan"])
         else:
-            found = _delta_readings(df._jdf.queryExecution().analyzed())
+            found = _classic_readings(df, and_now=df is expected)
         for table, reading in found:
             readings[table].add(reading)
     return next((table for table, seen in readings.items() if len(seen) > 1), None)
 
 
-def _delta_readings(plan: Java) -> Iterator[tuple[str, object]]:
-    for part in [plan, *_items(plan.subqueriesAll())]:
-        for leaf in _items(part.collectLeaves()):
-            if leaf.nodeName() == "LogicalRelation" and _is(leaf.relation(), "DeltaLog"):
-                index = leaf.relation().location()
-                if _is(index, "TahoeLogFileIndex") and not index.isTimeTravelQuery():
-                    snapshot = index.snapshotAtAnalysis()
+def _classic_readings(df: DataFrame, and_now: bool) -> Iterator[tuple[str, object]]:
+    """`and_now` adds each Delta table's present version, for a frame that should not lag it."""
+    plan = df._jdf.queryExecution().analyzed()
+    leaves = [
+        leaf
+        for part in [plan, *_items(plan.subqueriesAll())]
+        for leaf in _items(part.collectLeaves())
+    ]
+    for leaf in (leaf for leaf in leaves if leaf.nodeName() == "LogicalRelation"):
+        relation = leaf.relation()
+        if _is(relation, "DeltaLog") and _is(index := relation.location(), "TahoeLogFileIndex"):
+            if not index.isTimeTravelQuery():
+                now = [index.deltaLog().unsafeVolatileSnapshot()] if and_now else []
+                for snapshot in [index.snapshotAtAnalysis(), *now]:
                     yield index.path().toString(), (snapshot.metadata().id(), snapshot.version())
+        elif _is(relation, "HadoopFsRelation") and leaf.catalogTable().isDefined():
+            java: Java = df.sparkSession._jvm  # Spark lists such a table anew after each write.
+            listing = java.java.lang.System.identityHashCode(relation.location())
+            yield leaf.catalogTable().get().qualifiedName(), listing
 
 
 def _connect_readings(plan: Any) -> Iterator[tuple[str, object]]:
     parts = vars(plan)
     options = parts.get("options") or parts.get("_options") or {}
     tables = [parts.get("table_name"), *(parts.get("_paths") or ())]
-    relation = parts.get("_relation")  # What spark.sql() gave.
-    query = relation.sql.query if relation else ""
+    query = parts["_plan"].sql.query if type(plan).__name__ == "CachedRelation" else ""
     if not TIME_TRAVEL.search(" ".join([query, *options])):
         for table in filter(None, tables + TABLE_IN_SQL.findall(query)):
             yield re.sub("^delta[.]|`", "", table), id(plan)

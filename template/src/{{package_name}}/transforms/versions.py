@@ -11,7 +11,7 @@ Names = str | Sequence[str]
 # Starts the message of each refusal that a query raises, by which `lakehouse` knows it again.
 REFUSED = "Refused: "
 # Working columns, named so that no table has them.
-PLACE, BEST = "__latest_per_key_place", "__latest_per_key_best"
+THIS, BEST, PLACE = "__latest_this", "__latest_best", "__latest_place"
 
 
 def latest_per_key(
@@ -39,14 +39,15 @@ def latest_per_key(
         *[column(name).desc_nulls_last() for name in sequence],
         *[comparable(df, name).asc_nulls_last() for name in audit],
     )
-    this = F.struct(
-        F.struct(*map(column, sequence)).alias("sequence"),
-        F.struct(*[comparable(df, name).alias(name) for name in content]).alias("content"),
+    kinds = {field.name: field.dataType for field in df.schema}
+    values = [sortable(column(name), kinds[name]).alias(name) for name in content]
+    version = F.struct(
+        F.struct(*map(column, sequence)).alias("sequence"), F.struct(*values).alias("content")
     )
-    ranked = df.withColumns(
+    this, best = F.col(THIS), F.col(BEST)
+    ranked = df.withColumn(THIS, version).withColumns(
         {PLACE: F.row_number().over(newest_first), BEST: F.first(this).over(newest_first)}
     )
-    best = F.col(BEST)
 
     is_tie = (this["sequence"] == best["sequence"]) & (this["content"] != best["content"])
     wins = (
@@ -54,7 +55,7 @@ def latest_per_key(
         .when(is_tie, _refuse_tie(keys, sequence, content, this["content"], best["content"]))
         .otherwise(F.col(PLACE) == 1)
     )
-    return _checked(ranked, wins).drop(PLACE, BEST)
+    return _checked(ranked, wins).drop(THIS, BEST, PLACE)
 
 
 def with_validity(

@@ -9,6 +9,8 @@ EXEMPTION = re.compile(r"^# impure: \S", re.MULTILINE)
 ATTRIBUTES = r"(read|write)(Stream|To)?|mergeInto|catalog|sparkSession|sparkContext|dbutils"
 CALLS = r"open|table|checkpoint|create\w*TempView|getOrCreate|(read|write)_(text|bytes|csv)"
 IMPORTS = r"lakehouse|jobs|dbutils|databricks|delta|SparkSession|os|pathlib|subprocess|requests"
+TAKE_EXPRESSIONS = ("where", "filter", "expr", "selectExpr")
+SUBQUERY = re.compile(r"(?i)\(\s*SELECT\b")
 # Stands for each {name} that spark.sql() fills with a frame, a column or a value.
 ARGUMENT = "an_argument"
 # Functions that stand where a table would, and read none.
@@ -64,6 +66,11 @@ class Module:
     def tables_in_sql(self) -> Iterator[tuple[int, str]]:
         for line, file in self.sql_files:
             yield from ((line, f"{file.name} {why}") for why in _reach(file.read_text("utf-8-sig")))
+        for node in self.nodes:  # A subquery in a filter or an expression reads a table too.
+            if isinstance(node, ast.Call) and _called(node) in TAKE_EXPRESSIONS:
+                texts = [str(text.value) for text in node.args if isinstance(text, ast.Constant)]
+                for text in filter(SUBQUERY.search, texts):
+                    yield from ((node.lineno, f"SQL {why}") for why in _reach(f"SELECT {text}"))
         for call in self.queries:
             given = [*call.args, *[word.value for word in call.keywords if word.arg == "sqlQuery"]]
             for source in self._sources(given[0]) if given else [call]:
@@ -80,8 +87,8 @@ class Module:
     def _is_for_sql(self, session: ast.AST) -> bool:
         """As in `spark = df.sparkSession` and `spark.sql(...)`."""
         match self.parents[session]:
-            case ast.Attribute(attr="sql"):
-                return True
+            case ast.Attribute(attr="sql") as method:
+                return self.parents[method] in self.queries
             case ast.Assign(targets=[ast.Name(id="spark")]):
                 return bool(self.queries)
         return False
@@ -97,10 +104,20 @@ class Module:
         is_anchored = bool(packages) or "__file__" in words
         return is_anchored and all(name.endswith(".sql") for name in names)
 
+    def _is_parameter(self, name: ast.Name) -> bool:
+        scope: ast.AST = name
+        while scope in self.parents:
+            scope = self.parents[scope]
+            if isinstance(scope, ast.FunctionDef):
+                return any(getattr(part, "arg", None) == name.id for part in ast.walk(scope.args))
+        return False
+
     def _sources(self, node: ast.AST, seen: tuple[str, ...] = ()) -> list[ast.AST]:
         """What the module assigns to a name or returns from a function, or else the node itself."""
         name = node.id if isinstance(node, ast.Name) else _called(node)
         values: list[ast.AST] = []
+        if isinstance(node, ast.Name) and self._is_parameter(node):
+            return [node]
         for other in self.nodes if name not in seen else ():
             match other:
                 case ast.Assign([ast.Name(id=target)], value) | ast.AnnAssign(

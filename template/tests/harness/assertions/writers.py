@@ -205,5 +205,8 @@ def _version(table: Table) -> int:
 
 
 def _has_replaced_rows(table: Table) -> bool:
-    counts = [commit.operationMetrics or {} for commit in _history(table).collect()]
+    commits = _history(table).collect()
+    if any(commit.operationParameters.get("mode") == "Overwrite" for commit in commits[:-1]):
+        return True
+    counts = [commit.operationMetrics or {} for commit in commits]
     return any(int(metrics.get(name, 0)) for metrics in counts for name in REPLACEMENTS)

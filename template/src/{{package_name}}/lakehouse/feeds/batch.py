@@ -1,5 +1,7 @@
 """One feed's rows on their way into its table: checked and counted first, and only then written."""
 
+from collections.abc import Iterator
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -7,7 +9,16 @@ from ...transforms.versions import as_list, column, key_text, latest_per_key
 from ..errors import InputError, refusals
 from ..startup import materialize
 from ..storage import Table
-from ..writing import Match, check_rule, dotted, find_definition, overwrite, reshape, upsert
+from ..writing import (
+    Definition,
+    Match,
+    check_rule,
+    dotted,
+    find_definition,
+    overwrite,
+    reshape,
+    upsert,
+)
 from . import outcomes
 from .feed import Feed
 
@@ -38,7 +49,7 @@ class Batch:
         if differing := match.added + match.lacking + [misfit.path for misfit in match.misfits]:
             raise InputError(
                 f"the feed and its table, {self.table}, differ in {dotted(differing)}.\n"
-                "Rebuild the table with full_refresh (--full-refresh), or ALTER it to match."
+                "ALTER the table to match, or rebuild it with full_refresh (--full-refresh)."
             )
         # The feed's text is trimmed, and the table pads a CHAR.
         padded = [name for name in self.stored.schema.names if self.stored.is_char(name)]
@@ -56,25 +67,40 @@ class Batch:
                 " Nothing was written."
             )
 
-    def check_nothing_is_set_back(self) -> None:
-        if self.stored is None:
-            return
-        on_purpose = "To go ahead all the same, add allow_loss (--allow-loss). Nothing was written."
+    def check_nothing_is_lost(self, stored_rejects: DataFrame | None) -> None:
         with refusals(f"rebuild {self.feed.name}"):
-            have = [name.lower() for name in self.stored.schema.names]
-            if absent := [name for name in self.feed.version if name.lower() not in have]:
-                raise InputError(f"its table has no {absent[0]} to compare by.\n{on_purpose}")
-            lost = outcomes.set_back(self.stored.rows, self._rebuilt(), self.keys, self.sequence)
-            if found := lost.select(key_text(self.keys)).first():
+            if self.stored and (loss := next(self._losses(self.stored, stored_rejects), None)):
                 raise InputError(
-                    f"the stored row of {found[0]} would be lost or rolled back.\n"
-                    f"A full refresh needs every file since the first run, with that row valid.\n"
-                    f"{on_purpose}"
+                    f"{loss}\n"
+                    "To go ahead all the same, add allow_loss (--allow-loss). Nothing was written."
                 )
+
+    def _losses(self, stored: Definition, stored_rejects: DataFrame | None) -> Iterator[str]:
+        if name := self._incomparable(stored):
+            yield f"its table has no {name} of the feed's type, to tell what would be lost."
+        declared = [name.lower() for name in self.shape.names]
+        for name in stored.schema.names:
+            is_dropped = name.lower() not in declared and name not in stored.generated
+            if is_dropped and stored.rows.where(column(name).isNotNull()).first():
+                yield f"the feed has no column {name}, so the table's values in it would be lost."
+        lost = outcomes.set_back(stored.rows, self._rebuilt(), self.keys, self.sequence)
+        if found := lost.select(key_text(self.keys)).first():
+            yield (
+                f"the stored row of {found[0]} would be lost or rolled back.\n"
+                "A full refresh needs every file since the first run, with that row valid."
+            )
+        if stored_rejects and (found := outcomes.unopposed(self.checked, stored_rejects).first()):
+            yield f"{found.text} in {found.file} contradicted a row that no file now has."
+
+    def _incomparable(self, stored: Definition) -> str | None:
+        """A key or sequence column that the table lacks, or has with another type."""
+        match = Match(self.shape, stored)
+        changed = {path[0].lower() for path in match.added + [m.path for m in match.misfits]}
+        return next((name for name in self.feed.version if name.lower() in changed), None)
 
     def _rebuilt(self) -> DataFrame:
         feed, rows = self.feed, outcomes.valid_rows(self.checked)
-        if self.stored and set(feed.version) <= set(self.stored.schema.names):
+        if self.stored and not self._incomparable(self.stored):
             # What the files cannot settle stays as it is stored.
             unsettled = outcomes.contradicted_rows(self.checked)
             kept = outcomes.same_versions(self.stored.rows, unsettled, feed.version)

@@ -1,5 +1,6 @@
 """Giving each row its typed values, or the reasons why it has none. All of this is pure."""
 
+import re
 from collections.abc import Mapping
 
 from pyspark.sql import Column, DataFrame
@@ -38,22 +39,29 @@ def check_rows(raw: DataFrame, columns: Mapping[str, Type | Derived], rules: Rul
     read = {name: kind for name, kind in columns.items() if isinstance(kind, Type)}
     notes = "_" * max(map(len, columns)) + "notes"  # Longer than any column's name.
     rows = _typed(raw, read, notes)
-    is_sound = F.size(F.col(notes)["reasons"]) == 0
+    derived = {name: kind for name, kind in columns.items() if isinstance(kind, Derived)}
+    later = {why: rule for why, rule in rules.items() if any(_names(rule, n) for n in derived)}
+    sooner = {why: rule for why, rule in rules.items() if why not in later}
+    present = {f"{n} is missing": column(n).isNotNull() for n in derived if not derived[n].optional}
 
-    # Derived columns and rules meet only sound rows, so neither has to allow for a bad value.
-    missing = {}
-    for name, kind in columns.items():
-        if isinstance(kind, Derived):
-            rows = rows.withColumn(name, F.when(is_sound, _as_column(kind.value)))
-            missing |= {} if kind.optional else {f"{name} is missing": column(name).isNotNull()}
-    return rows.select(
-        F.struct(*map(column, columns)).alias("row"),
-        f"{notes}.file",
-        f"{notes}.text",
-        F.when(is_sound, _failed({**missing, **rules}))
-        .otherwise(F.col(notes)["reasons"])
-        .alias("reasons"),
-    )
+    # Each stage meets only the rows that have passed so far: types, rules, derived columns, and
+    # the rules on those. So a rule need not allow for a bad value, and can guard a division.
+    reasons = F.col(notes)["reasons"]
+    is_sound = F.size(reasons) == 0
+
+    def judged(rows: DataFrame, rules: Rules) -> DataFrame:
+        found = F.when(is_sound, _failed(rules)).otherwise(reasons)
+        return rows.withColumn(notes, F.col(notes).withField("reasons", found)) if rules else rows
+
+    rows = judged(rows, sooner)
+    for name, kind in derived.items():
+        rows = rows.withColumn(name, F.when(is_sound, _as_column(kind.value)))
+    rows = judged(rows, {**present, **later})
+    return rows.select(F.struct(*map(column, columns)).alias("row"), f"{notes}.*")
+
+
+def _names(rule: Column | str, name: str) -> bool:
+    return bool(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", str(rule)))
 
 
 def _typed(raw: DataFrame, columns: Mapping[str, Type], notes: str) -> DataFrame:
@@ -100,6 +108,8 @@ def _source(raw: DataFrame, name: str, kind: Type) -> Column:
         return column(source)
     if source.lower().partition(".")[0] in present:
         return F.col(source)
+    if kind.added_later:
+        return F.lit(None).cast("string")
     raise InputError(f"The rows have no {source}. They have {raw.columns}.")
 
 

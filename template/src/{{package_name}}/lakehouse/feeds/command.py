@@ -13,7 +13,7 @@ from pyspark.sql.types import StringType, StructField, StructType
 from ..errors import InputError, PartialLoadError, SetupError
 from ..reading import for_new_csv, read_csv
 from ..startup import get_spark
-from ..storage import find_table, read_table
+from ..storage import find_table, read_table, table_exists
 from ..writing import write_parquet
 from .checking import FILE, MALFORMED
 from .feed import Feed
@@ -40,21 +40,41 @@ class Command:
     def __init__(self, pipeline: Pipeline, options: argparse.Namespace) -> None:
         self.pipeline, self.options, self.spark = pipeline, options, get_spark()
         prefix = f"{options.schema}." if options.schema else f"{options.output}/"
+        self.has_loaded = False
         self.tables = {name: prefix + name for name in pipeline.table_names}
 
     def run(self) -> None:
         if self.options.checkpoint and not self.options.full_refresh:
-            for feed in self.pipeline.feeds:
-                self._load_new_files(feed)
+            self._load_each_feed()
         else:
             self._load({feed.name: self._every_file(feed) for feed in self.pipeline.feeds})
         for table in self.pipeline.derived if self.options.parquet else ():
             rows = read_table(self.spark, self.tables[table.name])
             write_parquet(rows, f"{self.options.parquet}/{table.name}")
 
+    def _load_each_feed(self) -> None:
+        try:
+            for feed in self.pipeline.feeds:
+                self._load_new_files(feed)
+        except InputError as error:
+            if not self.has_loaded:
+                raise
+            raise PartialLoadError(
+                f"{str(error).removesuffix(' Nothing was written.')}\n"
+                "The feeds before it are loaded. Put that right, and run this again."
+            ) from error
+        if not all(table_exists(self.spark, self.tables[t.name]) for t in self.pipeline.derived):
+            self.pipeline.derive(self.spark, self.tables)
+
     def _every_file(self, feed: Feed) -> DataFrame:
         folder = f"{self.options.input}/{feed.name}"
-        return read_csv(self.spark, folder, feed.source_columns, encoding=self.options.encoding)
+        return read_csv(
+            self.spark,
+            folder,
+            feed.source_columns,
+            encoding=self.options.encoding,
+            optional=feed.later_columns,
+        )
 
     def _load_new_files(self, feed: Feed) -> None:
         stored = find_table(self.spark, self.tables[feed.name])
@@ -74,6 +94,7 @@ class Command:
             # By table, since a file loaded into one place is still new to another.
             checkpoint=f"{self.options.checkpoint}/{uuid5(NAMESPACE_URL, self.tables[feed.name])}",
             encoding=self.options.encoding,
+            optional=feed.later_columns,
         )
         if is_blank:
             load(self._no_rows(feed))
@@ -92,6 +113,7 @@ class Command:
             full_refresh=self.options.full_refresh,
             allow_loss=self.options.allow_loss,
         )
+        self.has_loaded = True
         for name, outcomes in counts.items():
             print(
                 f"{name}:", ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())

@@ -20,7 +20,8 @@ class Feed:
     """Rows that arrive, and the table that holds the latest valid one for each key.
 
     `name` is the table's, and the folder's that its files land in. Each of `rules` is named by the
-    reason that a row gets for failing it. The other options are `upsert`'s.
+    reason that a row gets for failing it. `also_read` names a file's columns that only a Column in
+    a `source` refers to. The other options are `upsert`'s.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Feed:
     keys: Names
     sequence_by: Names
     rules: Rules = field(default_factory=dict)
+    also_read: Names = ()
     audit_columns: Names = ()
     text_order: bool = False
 
@@ -57,11 +59,21 @@ class Feed:
 
     @property
     def source_columns(self) -> list[str]:
-        """What to read from a file, as for `read_csv`."""
-        read = {name: kind.source for name, kind in self.columns.items() if isinstance(kind, Type)}
-        sources = [name if source is None else source for name, source in read.items()]
-        named = [source for source in sources if isinstance(source, str)]
-        return [source for source in dict.fromkeys(named) if source not in (FILE, MALFORMED)]
+        """What every file must have, as for `read_csv`."""
+        return list(dict.fromkeys(self._sources(added_later=False) + as_list(self.also_read)))
+
+    @property
+    def later_columns(self) -> list[str]:
+        """What older files lack, as for `read_csv`'s `optional`."""
+        return self._sources(added_later=True)
+
+    def _sources(self, added_later: bool) -> list[str]:
+        sources = [
+            name if kind.source is None else kind.source
+            for name, kind in self.columns.items()
+            if isinstance(kind, Type) and kind.added_later == added_later
+        ]
+        return [s for s in sources if isinstance(s, str) and s not in (FILE, MALFORMED)]
 
     def split(self, rows: DataFrame) -> tuple[DataFrame, DataFrame]:
         """The valid rows, typed, and the rejects. It reads and writes no table."""

@@ -20,9 +20,9 @@ def plain_number(text: str, scale: int, decimal_mark: str | None) -> str:
 def _reading(text: str, scale: int, mark: str) -> str:
     other = "," if mark == "." else "."
     in_threes = rf"[1-9]\d{{0,2}}([{other}{SPACERS}])\d{{3}}(?:\1\d{{3}})*"
-    in_lakhs = rf"[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}}"
+    in_lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
     fraction = rf"{re.escape(mark)}(?=\d)\d{{0,{scale}}}0*"
-    pattern = rf"^[+-]?(?:(?:\d+|{in_threes}|{in_lakhs})(?:{fraction})?|{fraction})$"
+    pattern = rf"^[+-]?(?:(?:\d+|{in_threes}{in_lakhs})(?:{fraction})?|{fraction})$"
     # translate() turns the mark into a point, and drops the signs that have no counterpart.
     plain = f"translate({text}, {sql_text(mark + other + SPACERS)}, '.')"
     return f"WHEN {text} RLIKE {sql_text(pattern)} THEN {plain}"

@@ -47,6 +47,12 @@ def contradicted_rows(checked: DataFrame) -> DataFrame:
     return checked.where(F.array_contains("reasons", CONTRADICTION)).select("row.*")
 
 
+def unopposed(checked: DataFrame, rejects: DataFrame) -> DataFrame:
+    """The valid rows that were once rejected for contradicting another."""
+    contradictions = rejects.where(F.col("reason") == CONTRADICTION)
+    return checked.where(_is_valid()).join(contradictions, ["file", "text"], "left_semi")
+
+
 def same_versions(rows: DataFrame, others: DataFrame, version: list[str]) -> DataFrame:
     """Those of `rows` whose version one of `others` has too."""
     left, right = _side_by_side(rows, others)

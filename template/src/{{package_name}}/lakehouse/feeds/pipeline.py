@@ -76,7 +76,7 @@ class Pipeline:
             batches.append(batch := Batch(feed, rows[feed.name], tables[feed.name], full_refresh))
             batch.check_share_of_rejects(max_rejected)
             if full_refresh and not allow_loss:
-                batch.check_nothing_is_set_back()
+                batch.check_nothing_is_lost(find_table(batch.rejects.sparkSession, tables[REJECTS]))
 
         # Rejects go first: once a stored row is replaced, what contradicted it no longer shows.
         rejects = reduce(lambda a, b: a.union(b), [batch.rejects for batch in batches])
@@ -86,7 +86,7 @@ class Pipeline:
             for batch in batches:
                 log.info("Writing %s", batch.feed.name)
                 counts[batch.feed.name] = batch.write()
-            self._derive(rejects.sparkSession, tables)
+            self.derive(rejects.sparkSession, tables)
         except InputError as error:
             raise PartialLoadError(
                 f"{error}\nThe tables before it are written. Put that right, and run this again."
@@ -117,7 +117,7 @@ class Pipeline:
             rejects = rejects.unionByName(stored.where(~is_ours))  # Pipelines may share the table.
         overwrite(rejects, table)
 
-    def _derive(self, spark: SparkSession, tables: Mapping[str, Table]) -> None:
+    def derive(self, spark: SparkSession, tables: Mapping[str, Table]) -> None:
         """Always from the whole tables, so that late rows and a killed run are covered."""
         for table in self.derived:
             log.info("Writing %s", table.name)

@@ -20,9 +20,13 @@ TIME_TYPES = (DateType, TimestampType, TimestampNTZType)
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Type:
-    """`source` is the input's column, if named otherwise: "Order No", "order.id" or a Column."""
+    """`source` is the input's column, if named otherwise: "Order No", "order.id" or a Column.
+
+    With `added_later`, an input may lack the column, which then counts as empty.
+    """
 
     optional: bool = False
+    added_later: bool = False
     source: str | Column | None = None
 
     def expected(self) -> str:

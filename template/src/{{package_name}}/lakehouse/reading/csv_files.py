@@ -8,7 +8,7 @@ from itertools import count, takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
-from pyspark.sql import DataFrame, SparkSession, Window
+from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
@@ -20,16 +20,22 @@ log = logging.getLogger(__name__)
 
 
 def read_csv(
-    spark: SparkSession, folder: str | Path, columns: Sequence[str], *, encoding: str = "UTF-8"
+    spark: SparkSession,
+    folder: str | Path,
+    columns: Sequence[str],
+    *,
+    encoding: str = "UTF-8",
+    optional: Sequence[str] = (),
 ) -> DataFrame:
     """The named columns, as text, of every .csv and .csv.gz file in or below the folder.
 
     Each file's header and separator are found by the names, whatever their order, case or spacing.
     `_file` is the row's file. `_malformed` is the text of a row that does not fit its header, else
-    NULL. A file that cannot be read with certainty raises InputError.
+    NULL. A file that cannot be read with certainty raises InputError. The `optional` columns
+    follow the others, and are NULL for a file that lacks them.
     """
     check_folder(spark, absolute(folder))
-    return read_files(Folder(spark, absolute(folder), columns, encoding))
+    return read_files(Folder(spark, absolute(folder), columns, encoding, optional))
 
 
 def check_folder(spark: SparkSession, path: str) -> None:
@@ -64,7 +70,9 @@ def read_files(folder: Folder, files: list[str] | None = None) -> DataFrame:
     with refusals(f"read {folder.path}"):
         frames = [_read(folder, *group) for group in find_layouts(folder, files).items()]
     if not frames:
-        return folder.spark.createDataFrame([], _text([*folder.columns, "_file", "_malformed"]))
+        return folder.spark.createDataFrame(
+            [], _text([*folder.columns, *folder.optional, "_file", "_malformed"])
+        )
     return reduce(lambda a, b: a.union(b), frames)
 
 
@@ -93,10 +101,15 @@ def _read(folder: Folder, layout: Layout, files: list[str]) -> DataFrame:
         rows = rows.withColumn("title", (F.col("row") < header_row) & is_sparse & ~is_data)
         rows = rows.where("title is not true")
 
+    def cell_or_null(name: str) -> Column:
+        position = layout.position(name)
+        return F.lit(None).cast("string") if position is None else F.col(cells[position])
+
     # This reads every cell. Spark counts a row's fields only when no column is pruned.
     is_blank = (text == "") & ~F.coalesce("_malformed", F.lit("")).rlike(r'[^\s,;|"]')
     return rows.where(~is_header & ~is_blank).select(
         *[value.alias(name) for value, name in zip(wanted, folder.columns, strict=True)],
+        *[cell_or_null(name).alias(name) for name in folder.optional],
         F.url_decode(F.replace("_file", F.lit("+"), F.lit("%2B"))).alias("_file"),
         F.regexp_replace("_malformed", r"^[\r\n]+|[\r\n]+$", "").alias("_malformed"),
     )

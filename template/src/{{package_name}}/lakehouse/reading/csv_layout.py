@@ -28,6 +28,7 @@ class Folder:
     path: str
     columns: Sequence[str]
     encoding: str
+    optional: Sequence[str] = ()
 
     @property
     def is_utf8(self) -> bool:
@@ -46,6 +47,9 @@ class Layout:
     line_end: str | None  # Only where rows span lines, as Spark then takes just one kind.
     most_cells: int
 
+    def position(self, name: str) -> int | None:
+        return self.header.index(_bare(name)) if _bare(name) in self.header else None
+
 
 def find_layouts(folder: Folder, files: list[str] | None) -> dict[Layout, list[str]]:
     """The files that have rows, grouped by how they are to be read."""
@@ -57,7 +61,7 @@ def find_layouts(folder: Folder, files: list[str] | None) -> dict[Layout, list[s
         lines = lines.where(F.col("file").isin(files))
 
     layouts = defaultdict(list)
-    for found in sorted(_survey(lines, folder).collect()):
+    for found in sorted(_surveyed(lines, folder)):
         name = unquote(found.file)
         if found.undecodable:
             raise InputError(
@@ -102,8 +106,24 @@ def _lines(folder: Folder) -> DataFrame:
     ).withColumn("number", F.monotonically_increasing_id())
 
 
+def _surveyed(lines: DataFrame, folder: Folder) -> list[Row]:
+    try:
+        return _survey(lines, folder).collect()
+    except Exception as error:
+        if not re.search("EOFException|ZipException|not a gzip", str(error)):
+            raise
+        for file in lines.inputFiles():  # Spark 3.5 does not say which archive it was.
+            try:
+                lines.where(F.col("file").endswith(file.rpartition("/")[2])).count()
+            except Exception:
+                raise InputError(f"{unquote(file)} is damaged.") from error
+        raise
+
+
 def _survey(lines: DataFrame, folder: Folder) -> DataFrame:
-    line, placed = F.col("line"), F.struct("block", "number", "line", "end")
+    line = F.col("line")
+    mended = F.regexp_replace(line, "^", "")  # Bad bytes could not be sent over Spark Connect.
+    placed = F.struct("block", "number", mended.alias("line"), "end")
     cells = F.split(
         F.regexp_replace(F.lower(line), rf"[^\p{{L}}\p{{N}}{SEPARATORS}]", ""), f"[{SEPARATORS}]"
     )
@@ -113,7 +133,7 @@ def _survey(lines: DataFrame, folder: Folder) -> DataFrame:
     )
     undecodable = line.rlike("[\ufffd\x00]")
     if folder.is_utf8:  # A file may really hold U+FFFD. Only bad bytes are changed by a regex.
-        undecodable &= line.contains("\x00") | (line != F.regexp_replace(line, "^", ""))
+        undecodable &= line.contains("\x00") | (line != mended)
 
     is_open = line.contains('"') & ~line.rlike(CLOSED_LINE)
     fits = F.octet_length(line) <= MAX_LINE_BYTES
@@ -149,7 +169,9 @@ def _layout(found: Row, folder: Folder) -> Layout:
             f"{name} has a quote that does not close with its field: {rest.splitlines()[0]}\n"
             'Close it, and write a quote inside quotes as "".'
         )
-    if repeated := [column for column in columns if header.count(_bare(column)) > 1]:
+    if repeated := [
+        column for column in [*columns, *folder.optional] if header.count(_bare(column)) > 1
+    ]:
         raise InputError(f"{name} has more than one column named {', '.join(repeated)}.")
     if len(header) > MAX_COLUMNS:
         raise InputError(f"{name} has {len(header):,} columns. The limit is {MAX_COLUMNS:,}.")

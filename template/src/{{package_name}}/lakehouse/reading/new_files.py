@@ -25,13 +25,15 @@ def for_new_csv(
     *,
     checkpoint: str | Path,
     encoding: str = "UTF-8",
+    optional: Sequence[str] = (),
 ) -> None:
     """Call `process` with the rows of files whose path, size or time of change is new.
 
     The rows are as `read_csv` gives them. They come again after a failure, and a changed file
     comes whole, so `process` must be idempotent.
     """
-    landing, record = Folder(spark, absolute(folder), columns, encoding), absolute(checkpoint)
+    landing = Folder(spark, absolute(folder), columns, encoding, optional)
+    record = absolute(checkpoint)
     check_folder(spark, landing.path)
     with refusals(f"read {folder}"):
         seen = _recorded(spark, record) | _recorded_by_a_stream(spark, record)

@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DateType, NumericType, TimestampNTZType, TimestampType
 
-from ...transforms.versions import column, comparable, latest_per_key, type_of
+from ...transforms.versions import column, latest_per_key, sortable, type_of
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,9 @@ def _winners(source: DataFrame, stored: DataFrame, rule: Rule) -> DataFrame:
     pairs = _beside_stored(source, stored, rule.keys)
 
     has_stored = column(_old(first)).isNotNull()
+    kinds = {field.name: field.dataType for field in source.schema}
     equal = [
-        comparable(pairs, name).eqNullSafe(comparable(pairs, _old(name)))
+        sortable(column(name), kinds[name]).eqNullSafe(sortable(column(_old(name)), kinds[name]))
         for name in rule.compared(names)
     ]
     is_same = F.least(has_stored, *equal)  # An AND that does not nest once for each column.

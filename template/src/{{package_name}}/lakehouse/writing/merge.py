@@ -9,7 +9,7 @@ from ..startup import on_databricks
 from ..storage import sql_name, sql_part
 from .changes import Rule
 from .definition import Definition
-from .statements import SKIPPED, temporary_settings, temporary_view
+from .statements import SKIPPED, is_delta_3, temporary_settings, temporary_view
 
 # The code of a tie that came up after the changes were found.
 UNSEEN_TIE = "UPSERT_UNSEEN_TIE"
@@ -19,7 +19,7 @@ CHAR = re.compile(r"\bchar\((\d+)\)")
 def merge(changes: DataFrame, stored: Definition, rule: Rule, adds_columns: bool) -> list[int]:
     """The numbers of rows inserted and updated. New columns come in the same commit."""
     spark, settings, evolution = changes.sparkSession, {}, ""
-    if adds_columns and spark.version.startswith("3.") and not on_databricks():
+    if adds_columns and is_delta_3(spark):
         settings["spark.databricks.delta.schema.autoMerge.enabled"] = "true"
     elif adds_columns:
         evolution = "WITH SCHEMA EVOLUTION"

@@ -7,10 +7,17 @@ from uuid import uuid4
 
 from pyspark.sql import DataFrame, SparkSession
 
+from ..startup import on_databricks
+
 TXN_VERSION = "spark.databricks.delta.write.txnVersion"
 SKIPPED = f"Delta skipped it. Unset {TXN_VERSION}."
 
 _changing_settings = threading.RLock()
+
+
+def is_delta_3(spark: SparkSession) -> bool:
+    """The open-source Delta of Spark 3.5."""
+    return spark.version.startswith("3.") and not on_databricks()
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from .columns import Match, check_names, check_typed, dotted
 from .definition import Definition, find_definition
 from .merge import UNSEEN_TIE, merge
 from .places import check_new_table, check_stored_table
+from .statements import is_delta_3
 from .values import as_stored, reshape, reshaped
 
 log = logging.getLogger(__name__)
@@ -132,6 +133,11 @@ def _check_columns(match: Match, stored: Definition, rule: Rule, evolve_schema: 
             f"the source adds the columns [{dotted(match.added)}]"
             f" and lacks [{dotted(match.lacking)}].\n"
             "Select the table's columns, or pass evolve_schema=True."
+        )
+    if match.added_to_elements and is_delta_3(stored.rows.sparkSession):
+        raise InputError(
+            f"to add {dotted(match.added_to_elements)}, Delta 3 would fill the NULL elements of"
+            " stored rows.\nAdd it first, as in ALTER TABLE ... ADD COLUMNS (a.element.b int)."
         )
     deciding = {name.lower() for name in rule.keys + rule.sequence}
     if differing := [path for path in match.added + match.lacking if path[0].lower() in deciding]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import (
     ArrayType,
@@ -18,6 +18,7 @@ from pyspark.sql.types import (
 
 from ...transforms.versions import column, refuse
 from .definition import DECLARED_TYPE, Definition
+from .statements import is_delta_3
 
 TEXT_TYPE = re.compile(r"(?:^|(?<=[<:,]))(string|(?:var)?char\(\d+\))(?=$|[>,])")
 # A partition's value is kept as text, and these two mean NULL.
@@ -73,7 +74,7 @@ def as_stored(df: DataFrame, stored: Definition) -> DataFrame:
             changed[name] = _fit_text(column(name), kind, widths, (name,))
         if name in stored.partitions:
             value = changed[name] if name in changed else column(name)
-            changed[name] = _as_partition(value, kind, name)
+            changed[name] = _as_partition(value, kind, name, df.sparkSession)
     if not changed:
         return df
     return df.select([changed[n].alias(n) if n in changed else column(n) for n in df.columns])
@@ -132,11 +133,13 @@ def _fit_text(
     return value
 
 
-def _as_partition(value: Column, kind: DataType, name: str) -> Column:
+def _as_partition(value: Column, kind: DataType, name: str, spark: SparkSession) -> Column:
     text = value.cast("string")
     if isinstance(kind, TimestampType):
-        problem = f"the partition column {name} cannot keep an hour that the time zone repeats:"
-        is_changed = text.cast(kind) != value
+        problem = f"the partition column {name} cannot keep this time in the session's zone:"
+        is_changed = text.cast(kind) != value  # In an hour that the zone repeats.
+        if is_delta_3(spark):  # It takes the local time for UTC.
+            is_changed = F.from_utc_timestamp(value, F.current_timezone()) != value
         return F.when(is_changed, refuse(F.lit(problem), text, F.lit("- use UTC."))).otherwise(
             value
         )
