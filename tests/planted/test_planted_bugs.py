@@ -13,7 +13,7 @@ TYPES, NUMBERS, TIMES, OUTCOMES, BATCH, PIPELINE = (
     f"lakehouse/feeds/{name}.py"
     for name in ("types", "numbers", "times", "outcomes", "batch", "pipeline")
 )
-WINDOW = "_checked(ranked, wins).drop(THIS, BEST, PLACE)"
+WINDOW = "ranked.where(fenced(wins)).drop(THIS, BEST, PLACE)"
 MERGING = "return UpsertResult(*merge(changes, stored, rule, adds_columns=bool(match.added)))"
 COUNTING = 'return self.counts | {"inserted": result.inserted'
 # The pure parts of feeds, with the tests that judge their mutants.

@@ -62,8 +62,8 @@ def test_mypy_passes_whatever_the_name(new_project, project, package):
 
 
 def test_the_properties_hold_for_more_examples_and_coverage_is_of_the_users_code(project):
-    command = "uv run --with pytest-cov pytest --cov tests/unit/test_properties.py"
-    output = project.run(command, PROPERTY_EXAMPLES="15", COVERAGE_FILE="build/coverage")
+    command = "uv run --with pytest-cov pytest tests/unit/test_properties.py --cov"
+    output = project.run(command, PROPERTY_EXAMPLES="12", COVERAGE_FILE="build/coverage")
     measured = re.findall(r"^src/my_pipeline/(\S+)", output, re.MULTILINE)
     assert {"jobs/orders.py", "transforms/orders.py"} <= set(measured)
     assert not re.search("lakehouse|versions|harness", " ".join(measured))

@@ -100,12 +100,14 @@ for disk in ("full", "closed"):
 """
 
 
+@pytest.mark.slow
 def test_a_full_or_read_only_disk_is_one_line_and_loses_nothing(project):
     project.write("build/store.py", f"import os\n{STORE}")
     mounts = [f"mkdir build/{disk} && mount -t tmpfs -o size=1m none build/{disk}" for disk in ("full", "closed")]
     script = " && ".join([*mounts, ".venv/bin/python build/store.py"])
     delta_jars(project)
     lines = project.run(f"unshare --map-root-user --mount sh -c {shlex.quote(script)}").splitlines()
+    lines = [line for line in lines if "incubator" not in line]  # Java's own greeting.
     places = [f"{place}{index}" for place in ("full/", "closed/", "closed/new") for index in range(3)]
     for place, line in zip(places, lines, strict=True):
         assert f"build/{place}: " in line
@@ -142,6 +144,7 @@ def test_without_maven_transform_tests_pass_and_the_cause_is_given_once(project,
     assert len(output.splitlines()) < 7
 
 
+@pytest.mark.slow
 def test_a_folder_of_jars_needs_no_network_and_a_wrong_one_is_named(project, tmp_path):
     env = {"DELTA_JARS": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     assert "no whole set" in project.run(JOB, fails=True, **env)
@@ -150,6 +153,7 @@ def test_a_folder_of_jars_needs_no_network_and_a_wrong_one_is_named(project, tmp
     assert outcomes(project.run(offline(f"{PYTEST} -rA"), **env)) == ALL_PASS
 
 
+@pytest.mark.slow
 def test_two_workers_fill_a_cold_cache_from_a_mirror_and_a_cut_jar_is_replaced(project, tmp_path):
     jars = {}
     for jar in map(Path, delta_jars(project)):

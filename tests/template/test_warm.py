@@ -119,6 +119,7 @@ def test_an_edited_udf_and_a_changed_variable_are_seen(project):
     assert "UDF three!\n" in project.run(f"{WARM} udf", SUFFIX="!")
 
 
+@pytest.mark.slow
 def test_a_changed_jar_or_java_option_gets_a_new_jvm_and_another_checkout_its_own(project, make, cache):
     first = pid(project)
     next(cache.glob("*.jar")).touch()
@@ -150,6 +151,7 @@ def test_a_jvm_killed_between_runs_is_replaced(project):
     assert pid(project) != first
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_each_have_a_jvm_and_one_command_stops_them(project):
     runs = [project.start(f"{WARM} report") for _ in range(2)]
     pids = {pid_in(run.communicate()[0]) for run in runs}
@@ -163,6 +165,7 @@ def test_it_exits_when_idle(project):
     wait_for_exit(pid(project, SPARK_WARM_IDLE_SECONDS="1"))
 
 
+@pytest.mark.slow
 def test_a_class_archive_is_made_once_used_and_survived_when_cut(project, cache):
     for old in range(8):
         (cache / "pyspark-delta/archives" / str(old)).mkdir(parents=True)

@@ -55,7 +55,7 @@ def latest_per_key(
         .when(is_tie, _refuse_tie(keys, sequence, content, this["content"], best["content"]))
         .otherwise(F.col(PLACE) == 1)
     )
-    return _checked(ranked, wins).drop(THIS, BEST, PLACE)
+    return ranked.where(fenced(wins)).drop(THIS, BEST, PLACE)
 
 
 def with_validity(
@@ -174,7 +174,6 @@ def _refuse_tie(
     )
 
 
-def _checked(df: DataFrame, keep: Column) -> DataFrame:
-    # Always true, but not deterministic, so Spark cannot run a later filter ahead of the refusals.
-    barrier = ~F.isnan(F.spark_partition_id())
-    return df.where(F.when(barrier, keep))
+def fenced(value: Column) -> Column:
+    """The same value, but one that Spark takes for random, so it moves no later filter past it."""
+    return F.when(~F.isnan(F.spark_partition_id()), value)

@@ -51,10 +51,7 @@ class Batch:
                 f"the feed and its table, {self.table}, differ in {dotted(differing)}.\n"
                 "ALTER the table to match, or rebuild it with full_refresh (--full-refresh)."
             )
-        # The feed's text is trimmed, and the table pads a CHAR.
-        padded = [name for name in self.stored.schema.names if self.stored.is_char(name)]
-        rows = self.stored.rows.withColumns({name: F.rtrim(column(name)) for name in padded})
-        return reshape(rows, self.shape)
+        return reshape(_unpadded(self.stored), self.shape)
 
     def check_share_of_rejects(self, max_rejected: float) -> None:
         if not self.counts["rejected"]:
@@ -83,7 +80,7 @@ class Batch:
             is_dropped = name.lower() not in declared and name not in stored.generated
             if is_dropped and stored.rows.where(column(name).isNotNull()).first():
                 yield f"the feed has no column {name}, so the table's values in it would be lost."
-        lost = outcomes.set_back(stored.rows, self._rebuilt(), self.keys, self.sequence)
+        lost = outcomes.set_back(_unpadded(stored), self._rebuilt(), self.keys, self.sequence)
         if found := lost.select(key_text(self.keys)).first():
             yield (
                 f"the stored row of {found[0]} would be lost or rolled back.\n"
@@ -103,7 +100,7 @@ class Batch:
         if self.stored and not self._incomparable(self.stored):
             # What the files cannot settle stays as it is stored.
             unsettled = outcomes.contradicted_rows(self.checked)
-            kept = outcomes.same_versions(self.stored.rows, unsettled, feed.version)
+            kept = outcomes.same_versions(_unpadded(self.stored), unsettled, feed.version)
             rows = rows.union(reshape(kept, self.shape))
         return latest_per_key(
             rows, self.keys, self.sequence, feed.audit_columns, text_order=feed.text_order
@@ -123,3 +120,10 @@ class Batch:
             text_order=self.feed.text_order,
         )
         return self.counts | {"inserted": result.inserted, "updated": result.updated}
+
+
+def _unpadded(stored: Definition) -> DataFrame:
+    """A feed's text is trimmed, and a table pads its CHAR columns."""
+    names = stored.schema.names
+    values = [F.rtrim(column(name)) if stored.is_char(name) else column(name) for name in names]
+    return stored.rows.select(values).toDF(*names)

@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import AtomicType, DataType, NullType, StringType
 
-from ...transforms.versions import column
+from ...transforms.versions import column, fenced
 from ..errors import InputError
 from ..storage import sql_text
 from .types import Derived, Type, trimmed
@@ -57,7 +57,9 @@ def check_rows(raw: DataFrame, columns: Mapping[str, Type | Derived], rules: Rul
     for name, kind in derived.items():
         rows = rows.withColumn(name, F.when(is_sound, _as_column(kind.value)))
     rows = judged(rows, {**present, **later})
-    return rows.select(F.struct(*map(column, columns)).alias("row"), f"{notes}.*")
+    row = F.struct(*map(column, columns)).alias("row")
+    # Else Spark would move a later filter down here, copying every step into it many times over.
+    return rows.select(row, f"{notes}.file", f"{notes}.text", fenced(reasons).alias("reasons"))
 
 
 def _names(rule: Column | str, name: str) -> bool:
