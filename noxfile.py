@@ -11,8 +11,8 @@ PYTHON = "3.12"
 PYSPARKS = re.findall(r"pyspark: ([\d.]+)", Path("copier.yml").read_text("utf-8"))
 LINES = [version.rpartition(".")[0] for version in PYSPARKS]  # The default comes first.
 # The contract's other runs. Connect is on 4.1, the one Spark for which Delta has its plugin.
-ENGINES = {LINES[0]: "stock", "4.1": "connect"}
-CONTRACTS = [f"{line}-{ENGINES.get(line, 'local')}" for line in LINES]
+ENGINES = {"4.1": "connect", "4.0": "stock"}
+CONTRACTS = [f"{line}-{ENGINES.get(line, 'local')}" for line in LINES[1:]]
 NOT_SLOW = ["-m", "not slow"]
 
 
@@ -46,19 +46,19 @@ def quick(session: nox.Session) -> None:
 
 
 @nox.session(python=PYTHON)
+def tests(session: nox.Session) -> None:
+    """Install, test and build projects, by the commands that the docs give."""
+    prepare(session)
+    session.run("pytest", "-n2", "--dist=loadfile", "--durations=10", *NOT_SLOW, *session.posargs)
+
+
+@nox.session(python=PYTHON)
 def contract(session: nox.Session) -> None:
     """Run tests/contract inside a default project."""
     prepare(session)
     session.run(
         "python", "-m", "tests.run_contract", LINES[0], "local", *NOT_SLOW, *session.posargs
     )
-
-
-@nox.session(python=PYTHON)
-def tests(session: nox.Session) -> None:
-    """Install, test and build projects, by the commands that the docs give."""
-    prepare(session)
-    session.run("pytest", "-n2", "--dist=loadfile", "--durations=10", *NOT_SLOW, *session.posargs)
 
 
 @nox.session(python=PYTHON, default=False)
