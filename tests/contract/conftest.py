@@ -4,6 +4,13 @@ import pyspark
 import pytest
 
 
+@pytest.fixture(scope="session")
+def spark(spark):
+    """Delta reads its log in 50 tasks by default, which slows `stock` and changes no answer."""
+    spark.conf.set("spark.databricks.delta.snapshotPartitions", "1")
+    return spark
+
+
 @pytest.fixture
 def frame(spark):
     def build(*rows, columns="id int, status string, time int"):
