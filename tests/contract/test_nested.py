@@ -33,6 +33,13 @@ def places(spark):
     return read
 
 
+def add_by_hand_on_delta_3(batch, table, fields):
+    if batch.sparkSession.version.startswith("3."):
+        with pytest.raises(InputError, match=r"(?s)to add s\..*Delta 3.*ALTER TABLE"):
+            write(batch, table, evolve_schema=True)
+        batch.sparkSession.sql(f"ALTER TABLE {sql_name(table)} ADD COLUMNS ({fields})")
+
+
 def test_fields_in_another_order_or_case_keep_their_values(row, table, places):
     write(row(1, "'lat', 60L, 'lon', 10L"), table)
     assert write(row(1, "'LON', 10, 'lat', 60"), table) == NOTHING
@@ -51,7 +58,7 @@ def test_a_field_of_another_type_is_named_with_a_remedy_that_swaps_nothing(row, 
 
 
 def test_a_new_field_is_added_on_request_and_old_batches_still_replay(
-    spark, row, table, places, version_of
+    row, table, places, version_of
 ):
     evolve = partial(write, table=table, evolve_schema=True)
     old = row(1, "'lat', 60, 'lon', 10").union(row(1, "'lat', 1, 'lon', 2", id=2))
@@ -59,10 +66,9 @@ def test_a_new_field_is_added_on_request_and_old_batches_still_replay(
     write(old, table)
     with pytest.raises(InputError, match=r"adds the columns \[s\.alt, a\.alt, m\.alt, t\.in"):
         write(new, table)
-    if spark.version.startswith("3."):
-        with pytest.raises(InputError, match=r"to add a\.alt, m\.alt, Delta 3"):
-            evolve(new)
-        spark.sql(f"ALTER TABLE {sql_name(table)} ADD COLUMNS (a.element.alt int, m.value.alt int)")
+    add_by_hand_on_delta_3(
+        new, table, "s.alt int, a.element.alt int, m.value.alt int, t.`in.side`.alt int"
+    )
     before = version_of(table)
     assert [evolve(new), evolve(new), evolve(old)] == [UpsertResult(0, 1), NOTHING, NOTHING]
     assert version_of(table) == before + 1
@@ -77,8 +83,9 @@ def test_a_null_struct_stays_null_when_its_column_gains_a_field(spark, table, ro
     rows = partial(spark.createDataFrame, schema="id int, time int, s struct<a: int>")
     write(rows([(1, 1, None), (2, 1, (1,))]).coalesce(1), table)
     wider = rows([(2, 2, None), (3, 1, None)], schema="id int, time int, s struct<a: int, b: int>")
-    write(wider, table, evolve_schema=True)
-    assert rows_of(table) == [(1, 1, None), (2, 2, None), (3, 1, None)]
+    add_by_hand_on_delta_3(wider, table, "s.b int")
+    write(wider.selectExpr("*", "7 n"), table, evolve_schema=True)
+    assert rows_of(table) == [(1, 1, None, None), (2, 2, None, 7), (3, 1, None, 7)]
 
 
 def test_a_key_must_have_the_tables_fields(row, table):

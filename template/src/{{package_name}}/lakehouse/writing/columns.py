@@ -50,7 +50,6 @@ class Match:
 
     def __init__(self, sent: StructType, stored: Definition) -> None:
         self.added: list[FieldPath] = []
-        self.added_to_elements: list[FieldPath] = []  # Those inside an array or a map.
         self.lacking: list[FieldPath] = []
         self.misfits: list[Misfit] = []
         self._stored = stored
@@ -92,21 +91,15 @@ class Match:
             case StructType(), StructType():
                 return self._match_struct(sent, stored, path)
             case ArrayType(), ArrayType():
-                return ArrayType(self._match_elements(sent.elementType, stored.elementType, path))
+                return ArrayType(self._match(sent.elementType, stored.elementType, path))
             case MapType(), MapType():
-                key = self._match_elements(sent.keyType, stored.keyType, path)
-                return MapType(key, self._match_elements(sent.valueType, stored.valueType, path))
+                key = self._match(sent.keyType, stored.keyType, path)
+                return MapType(key, self._match(sent.valueType, stored.valueType, path))
         if _widens(sent, stored):
             return stored
         self.misfits.append(Misfit(path, sent, stored))
         self._check_supported(path, sent)
         return sent
-
-    def _match_elements(self, sent: DataType, stored: DataType, path: FieldPath) -> DataType:
-        added_before = len(self.added)
-        kind = self._match(sent, stored, path)
-        self.added_to_elements += self.added[added_before:]
-        return kind
 
     def _check_supported(self, path: FieldPath, kind: DataType) -> None:
         if _mentions(kind, "timestamp_ntz") and "timestampNtz" not in self._stored.features:

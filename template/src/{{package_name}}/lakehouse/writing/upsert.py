@@ -134,10 +134,11 @@ def _check_columns(match: Match, stored: Definition, rule: Rule, evolve_schema: 
             f" and lacks [{dotted(match.lacking)}].\n"
             "Select the table's columns, or pass evolve_schema=True."
         )
-    if match.added_to_elements and is_delta_3(stored.rows.sparkSession):
+    new_fields = [path for path in match.added if path[1:]]
+    if new_fields and is_delta_3(stored.rows.sparkSession):
         raise InputError(
-            f"to add {dotted(match.added_to_elements)}, Delta 3 would fill the NULL elements of"
-            " stored rows.\nAdd it first, as in ALTER TABLE ... ADD COLUMNS (a.element.b int)."
+            f"to add {dotted(new_fields)}, Delta 3 would fill the NULL structs of stored rows.\n"
+            "Add it first, as in ALTER TABLE ... ADD COLUMNS (place.zip int, items.element.n int)."
         )
     deciding = {name.lower() for name in rule.keys + rule.sequence}
     if differing := [path for path in match.added + match.lacking if path[0].lower() in deciding]:
