@@ -49,7 +49,9 @@ def quick(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Install, test and build projects, by the commands that the docs give."""
     prepare(session)
-    session.run("pytest", "-n2", "--dist=loadfile", "--durations=10", *NOT_SLOW, *session.posargs)
+    session.run(
+        "pytest", "-n2", "--dist=loadfile", "--durations=10", "-v", *NOT_SLOW, *session.posargs
+    )
 
 
 @nox.session(python=PYTHON)

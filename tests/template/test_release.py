@@ -51,6 +51,7 @@ def test_the_released_example_passes_and_goes_on_from_its_checkpoint(project):
     ]
 
 
+@pytest.mark.slow
 def test_the_changelogs_steps_move_it_to_the_new_example(project, code_blocks):
     [steps] = [block for block in code_blocks("CHANGELOG.md", "sh") if "recopy" in block]
     project.commit().run(steps.replace("uvx ", ""))
