@@ -42,7 +42,7 @@ def lint(session: nox.Session) -> None:
 def quick(session: nox.Session) -> None:
     """Render and update projects: the tests that need no JVM."""
     session.install(*TOOLS)
-    session.run("pytest", "tests/quick", "-n2", *NOT_SLOW, *session.posargs)
+    session.run("pytest", "tests/quick", "-n2", "--dist=loadfile", *NOT_SLOW, *session.posargs)
 
 
 @nox.session(python=PYTHON)

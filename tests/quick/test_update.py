@@ -114,6 +114,7 @@ def test_the_example_cannot_be_turned_on_and_stays_when_turned_off(project):
     assert "fresh project" in project.run(f"{UPDATE} -d example=true", fails=True)
 
 
+@pytest.mark.slow
 def test_a_new_platform_and_ci_equal_a_fresh_copy_after_the_messages_command(
     source, project, tmp_path
 ):
