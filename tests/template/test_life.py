@@ -22,7 +22,7 @@ def test_the_generated_workflows_commands_pass_quietly_and_leave_the_checkout_cl
     assert not re.search("WARN|ERROR|Stage |warning|Setting default", output), output
     for engine in ("local", "stock"):
         suite = ElementTree.parse(project.path / f"build/junit-{engine}.xml").getroot()[0]
-        ran = {case.attrib["classname"].replace(".", "/") + ".py" for case in suite}
+        ran = {case.attrib["classname"].replace(".", "/") + ".py" for case in suite.iter("testcase")}
         assert ran == set(project.run("ls tests/*/test_*.py").split())
         assert suite.attrib["skipped"] == "0"
     assert project.run("git status --porcelain") == ""
