@@ -33,6 +33,7 @@ def test_plain_pytest_is_green_with_no_account(project):
     assert "workspace" not in project.run("uv run pytest")
 
 
+@pytest.mark.slow
 def test_the_suite_runs_through_the_client_and_drops_its_schema(project, pytest_command, address):
     command = f"{pytest_command} --test-catalog spark_catalog {NEEDS_A_WORKSPACE}"
     assert "test_workspace.py ." in project.run(command, SPARK_REMOTE=address)

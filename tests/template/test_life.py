@@ -15,16 +15,18 @@ def project(new_project):
     return new_project()
 
 
-def test_the_generated_workflows_commands_pass_quietly_and_leave_the_checkout_clean(project):
+@pytest.mark.parametrize("engine", ["local", pytest.param("stock", marks=pytest.mark.slow)])
+def test_the_workflows_commands_pass_quietly_and_leave_the_checkout_clean(project, engine):
     steps = yaml.safe_load(project.read(".github/workflows/ci.yml"))["jobs"]["test"]["steps"]
-    output = "".join(project.run(step["run"]) for step in steps if "run" in step)
+    commands = [step["run"] for step in steps if "run" in step]
+    chosen = [command for command in commands if ("stock" in command) == (engine == "stock")]
+    output = "".join(map(project.run, chosen))
 
     assert not re.search("WARN|ERROR|Stage |warning|Setting default", output), output
-    for engine in ("local", "stock"):
-        suite = ElementTree.parse(project.path / f"build/junit-{engine}.xml").getroot()[0]
-        ran = {case.attrib["classname"].replace(".", "/") + ".py" for case in suite.iter("testcase")}
-        assert ran == set(project.run("ls tests/*/test_*.py").split())
-        assert suite.attrib["skipped"] == "0"
+    suite = ElementTree.parse(project.path / f"build/junit-{engine}.xml").getroot()[0]
+    ran = {case.attrib["classname"].replace(".", "/") + ".py" for case in suite.iter("testcase")}
+    assert ran == set(project.run("ls tests/*/test_*.py").split())
+    assert suite.attrib["skipped"] == "0"
     assert project.run("git status --porcelain") == ""
 
 
